@@ -5,6 +5,8 @@
 
 namespace restride::cuda {
 
+void move_piece(const Piece& piece, Stream stream) { launch_moves(piece, Launcher<Worker>{stream.handle()}); }
+
 void convert(const FusedPlan& plan, const std::byte* source, std::byte* destination, Device device, Stream stream) {
   const DeviceScope scope(device);
   launch_fused(plan, source, destination, Launcher<Worker>{stream.handle()},

@@ -11,7 +11,11 @@ void copy(const Plan& plan, const std::byte* source, std::byte* destination, Dev
     return;
   }
   const DeviceScope scope(device);
-  launch_kernels(problem, Launcher<Thread>{stream.handle()});
+  if (const auto reversal = as_channel_reversal(problem)) {
+    move_piece(*reversal, stream);
+  } else {
+    launch_kernels(problem, Launcher<Thread>{stream.handle()});
+  }
 }
 
 }  // namespace restride::cuda

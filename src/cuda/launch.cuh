@@ -35,4 +35,7 @@ struct Launcher {
   }
 };
 
+/// Queues a piece that keeps its bits, on the current GPU.
+void move_piece(const Piece& piece, Stream stream);
+
 }  // namespace restride::cuda

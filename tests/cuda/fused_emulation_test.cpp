@@ -184,6 +184,18 @@ TEST_F(FusedEmulation, OffsetsHave64Bits) {
   EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"cast pixels", 2}, {"staged tuned", 2}}));
 }
 
+TEST_F(FusedEmulation, PlainCopiesThatReverseChannelsMatchTheReference) {
+  for (const CopyCase& test : channel_reversal_cases()) {
+    ASSERT_TRUE(check_copy(test, [&](const Buffer& source, const Buffer& destination) {
+      memory.readable = bytes_of(test.source, test.element_size, source.data());
+      memory.writable = bytes_of(test.destination, test.element_size, destination.data());
+      if (const auto piece = cuda::as_channel_reversal({test.plan(), source.data(), destination.data()})) {
+        cuda::launch_moves(*piece, FusedEmulator{&memory});
+      }
+    }));
+  }
+}
+
 TEST(CheckedMemory, FindsWhatAGpuWouldNotForgive) {
   alignas(16) std::array<std::byte, 24> bytes{};
   CheckedMemory memory;

@@ -122,4 +122,22 @@ std::vector<Part> cut_for_launches(const Part& part, std::int64_t max_elements, 
   });
 }
 
+std::optional<Piece> as_channel_reversal(const Problem& problem) {
+  const std::int64_t size = problem.run_bytes;
+  if (problem.family != Family::generic || problem.count < 2 || size > 4 || problem.word_bytes() != size) {
+    return std::nullopt;
+  }
+  const Loop& channel = problem.storage[problem.count - 1];
+  const Loop& pixel = problem.storage[problem.count - 2];
+  if (channel.extent > 8 || channel.source_stride != -size || channel.destination_stride != size ||
+      pixel.destination_stride != channel.extent * size || std::abs(pixel.source_stride) > 8 * size) {
+    return std::nullopt;
+  }
+  Piece piece{{}, problem.source, problem.destination, size, size};
+  for (const Loop& loop : problem.loops()) {
+    piece.part.loops.push_back({loop.extent, loop.extent, loop.source_stride / size, loop.destination_stride / size});
+  }
+  return piece;
+}
+
 }  // namespace restride::cuda

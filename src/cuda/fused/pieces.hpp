@@ -44,4 +44,8 @@ std::vector<Part> peel_padding(const Part& part, std::int64_t destination_size);
 /// Cuts a part until each has at most so many elements, and a channel range of at most so many.
 std::vector<Part> cut_for_launches(const Part& part, std::int64_t max_elements, std::int64_t max_channels);
 
+/// A plain copy that reverses the few narrow channels of packed pixels, such as BGR to RGB, as a piece. The direct
+/// kernel would move it an element at a time.
+std::optional<Piece> as_channel_reversal(const Problem& problem);
+
 }  // namespace restride::cuda
