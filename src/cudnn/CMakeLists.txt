@@ -24,7 +24,6 @@ add_library(restride_cudnn_internal OBJECT
   deprecated/epilogue.cpp
   deprecated/filter_descriptor.cpp
   deprecated/pooling.cpp
-  deprecated/reduction.cpp
   deprecated/transform.cpp
   descriptors.cpp
   dimensions.cpp
@@ -38,6 +37,7 @@ add_library(restride_cudnn_internal OBJECT
   handle.cpp
   library.cpp
   rearrangement.cpp
+  reduction.cpp
   rnn/forward.cpp
   rnn/frameworks.cpp
   rnn/gradient.cpp

@@ -36,18 +36,23 @@ struct Targets {
         classes.push_back(static_cast<int>(target[i]));
         needed += i > 0 && target[i] == target[i - 1] ? 2 : 1;  // A blank has to part equal neighbours.
       }
-      counts.push_back(static_cast<int>(target.size()));
+      if (target.empty()) {
+        unlabelled.push_back(static_cast<std::int64_t>(n));
+        classes.push_back(1);
+      }
+      counts.push_back(std::max(static_cast<int>(target.size()), 1));
       if (needed > steps[n]) {
         impossible.push_back(static_cast<std::int64_t>(n));
       }
     }
-    classes.push_back(0);  // Never read: it keeps the pointer from being null.
   }
 
   std::vector<int> steps;
   std::vector<int> classes;
   std::vector<int> counts;
   std::vector<std::int64_t> impossible;
+  /// cuDNN's results are wrong for a sequence with no labels. It is given one, and its results are replaced.
+  std::vector<std::int64_t> unlabelled;
 };
 
 cudnnCTCLossDescriptor_t loss_descriptor(Session& session) {
@@ -59,12 +64,9 @@ cudnnCTCLossDescriptor_t loss_descriptor(Session& session) {
   });
 }
 
-/// `dx` may be null.
-void compute(Session& session, const Targets& targets, const CtcOptions& options, const TensorView& x,
-             const TensorView& loss, const TensorView* dx) {
-  if (cuda::is_capturing(session.device(), session.context().stream)) {
-    fail(ErrorCode::invalid_argument, "it cannot be captured, because cuDNN reads the labels from the host");
-  }
+/// `dx` may be null, here and below.
+void call_cudnn(Session& session, const Targets& targets, const CtcOptions& options, const TensorView& x,
+                const TensorView& loss, const TensorView* dx) {
   const auto shape = RESTRIDE_CUDNN_CREATE(Tensor);  // With exactly three dimensions.
   RESTRIDE_CUDNN_CALL(cudnnSetTensorNdDescriptor, shape.get(), CUDNN_DATA_FLOAT, 3, narrow(x.layout().extents()).data(),
                       narrow(x.layout().strides()).data());
@@ -74,14 +76,56 @@ void compute(Session& session, const Targets& targets, const CtcOptions& options
   RESTRIDE_CUDNN_CALL(cudnnGetCTCLossWorkspaceSize, session.handle(), shape.get(), shape.get(), targets.classes.data(),
                       targets.counts.data(), targets.steps.data(), algorithm, loss_descriptor(session), &bytes);
   void* workspace = session.workspace(bytes);
-  if (dx != nullptr) {
-    // cuDNN does not write past the end of a sequence.
-    cuda::clear(dx->mutable_data(), dx->bytes(), session.device(), session.context().stream);
-  }
   RESTRIDE_CUDNN_CALL(cudnnCTCLoss, session.handle(), shape.get(), x.data(), targets.classes.data(),
                       targets.counts.data(), targets.steps.data(), loss.mutable_data(), shape.get(),
                       dx != nullptr ? dx->mutable_data() : nullptr, algorithm, loss_descriptor(session), workspace,
                       bytes);
+}
+
+/// The only path of sequence `n` is all blanks.
+void compute_unlabelled(Session& session, std::int64_t n, std::int64_t steps, const TensorView& x,
+                        const TensorView& loss, const TensorView* dx) {
+  const auto sequence = [&](const TensorView& all) {
+    return all.rename("NHC").slice('N', {0, steps}).slice('H', {n, n + 1}).view("NCH");
+  };
+  const Layout rows(Format("NCH"), {steps, x.layout().extents()[2], 1});
+  const TensorView logits = session.temporary(rows, float32);
+  const TensorView result = session.temporary(rows, float32);
+  const auto softmax = [&](cudnnSoftmaxAlgorithm_t algorithm) {
+    cudnnTensorDescriptor_t described = session.describe(logits);
+    RESTRIDE_CUDNN_CALL(cudnnSoftmaxForward, session.handle(), algorithm, CUDNN_SOFTMAX_MODE_INSTANCE,
+                        Scalar(1, float32).get(), described, logits.data(), Scalar(0, float32).get(), described,
+                        result.mutable_data());
+  };
+  const Context& context = session.context();
+  const Slice blank{0, 1};
+  sequence(x).copy_to(logits, context);
+  softmax(CUDNN_SOFTMAX_LOG);
+  cuda::reduce(
+      {.x = result.slice('C', blank), .axes = "N", .alpha = -1, .y = static_cast<float*>(loss.mutable_data()) + n},
+      [&](std::size_t bytes) { return session.workspace(bytes); }, context.stream);
+  if (dx != nullptr) {
+    softmax(CUDNN_SOFTMAX_ACCURATE);
+    result.copy_to(sequence(*dx), context);
+    result.slice('C', blank).copy_to(sequence(*dx).slice('C', blank), context, {.mean = {1}});
+  }
+}
+
+void compute(Session& session, const Targets& targets, const CtcOptions& options, const TensorView& x,
+             const TensorView& loss, const TensorView* dx) {
+  if (cuda::is_capturing(session.device(), session.context().stream)) {
+    fail(ErrorCode::invalid_argument, "it cannot be captured, because cuDNN reads the labels from the host");
+  }
+  if (dx != nullptr) {
+    // cuDNN does not write past the end of a sequence.
+    cuda::clear(dx->mutable_data(), dx->bytes(), session.device(), session.context().stream);
+  }
+  if (targets.unlabelled.size() < targets.steps.size()) {
+    call_cudnn(session, targets, options, x, loss, dx);
+  }
+  for (const std::int64_t n : targets.unlabelled) {
+    compute_unlabelled(session, n, targets.steps[n], x, loss, dx);
+  }
   // cuDNN does not say what these cost.
   const std::array bits{std::bit_cast<int>(options.zero_infinity ? 0.0F : std::numeric_limits<float>::infinity())};
   for (const std::int64_t n : targets.impossible) {

@@ -28,6 +28,9 @@ std::string staging_reason(const Argument& argument, const Form& form) {
                   padded_extent(layout, *padding), ", as cuDNN needs multiples of ", padding->multiple,
                   padding->groups > 1 ? " in each group" : "");
   }
+  if (!form.flips.empty()) {
+    return concat("cuDNN takes it reversed along ", form.flips);
+  }
   if (layout.is_dense(form.order)) {
     return concat("its address is not a multiple of ", alignment, " bytes");
   }
@@ -59,7 +62,8 @@ Layout handed_layout(const Argument& argument, const Form& form) {
 
 bool is_staged(const Argument& argument, const Form& form) {
   const bool fits = argument.any_order || (argument.aligned && argument.layout.is_dense(form.order));
-  return argument.layout.size() > 0 && (!fits || needed_padding(argument.layout, form) != nullptr);
+  return argument.layout.size() > 0 &&
+         (!fits || !form.flips.empty() || needed_padding(argument.layout, form) != nullptr);
 }
 
 double copy_microseconds(std::int64_t bytes) {

@@ -50,6 +50,7 @@ struct Padding {
 struct Form {
   Order order;
   std::vector<Padding> padding{};
+  std::string flips{};  ///< The axes that cuDNN sees in reverse.
 };
 
 /// One way to run an operation.

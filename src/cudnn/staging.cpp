@@ -9,6 +9,9 @@ namespace {
 /// An operand and its staging memory, viewed so that the groups of each padded axis are an axis of their own.
 struct Pair {
   Pair(const TensorView& given, const TensorView& staged, const Form& form) : operand(given), padded(staged) {
+    for (const char axis : form.flips) {
+      operand = operand.flip(axis);
+    }
     for (const Padding& padding : form.padding) {
       if (padding.groups == 1 || given.layout().size() == staged.layout().size()) {
         continue;

@@ -6,6 +6,7 @@
 
 #include "cuda/kernel_cases.hpp"
 #include "cuda/kernels/selection.hpp"
+#include "support/kernel_emulator.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -26,20 +27,8 @@ struct Emulator {
     const std::span shared = std::as_writable_bytes(std::span(memory));
     for (std::uint32_t block = 0; block < kernel.blocks; ++block) {
       std::ranges::fill(shared, std::byte{0xcd});
-      run<0>(kernel, block, shared.data());
+      testing::emulate_block(kernel, block, shared.data());
       ASSERT_EQ(std::ranges::count(shared.subspan(kernel.shared_bytes, guard), std::byte{0xcd}), guard);
-    }
-  }
-
-  template <int Phase, class Kernel>
-  static void run(const Kernel& kernel, std::uint32_t block, std::byte* shared) {
-    const auto place = kernel.locate(block);
-    for (std::uint32_t i = 0; i < block_threads; ++i) {
-      // Odd blocks run their threads backwards, so that a result cannot depend on their order.
-      kernel.template step<Phase>(place, {block % 2 == 0 ? i : block_threads - 1 - i, shared});
-    }
-    if constexpr (Phase + 1 < Kernel::phases) {
-      run<Phase + 1>(kernel, block, shared);
     }
   }
 };

@@ -71,8 +71,10 @@ TEST_F(ConvolutionGradient, TakesEveryPlacement) {
 }
 
 TEST_F(SanitizedConvolutionGradient, FlipsAndPadsUnevenlyInOneAndThreeDimensions) {
-  settings = {{2}, {1}, {0}, {2}, 1, true};
-  for (const std::string space : {"L", "DHW"}) {
+  for (const auto& [space, flip] :
+       {std::pair<std::string, bool>("L", true), {"DHW", true}, {"L", false}, {"DHW", false}}) {
+    SCOPED_TRACE(space + (flip ? " flipped" : ""));
+    settings = {{2}, {1}, {0}, {2}, 1, flip};
     x = draw("NC" + space, space == "L" ? Index{2, 3, 8} : Index{2, 3, 6, 7, 8}, 4);
     w = draw("OI" + space, space == "L" ? Index{5, 3, 4} : Index{5, 3, 2, 1, 4}, 5);
     draw_dy();
@@ -82,6 +84,7 @@ TEST_F(SanitizedConvolutionGradient, FlipsAndPadsUnevenlyInOneAndThreeDimensions
 }
 
 TEST_F(ConvolutionGradient, AccumulatesIntoTheCallersTensor) {
+  settings.flip = true;
   draw_dy();
   const Tensor total = upload(w, "HWIO", f32);
   ConvolutionOptions accumulating = options();

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <random>
 
 #include "cudnn/layer_checks.hpp"
 
@@ -61,6 +62,31 @@ TEST_F(Reductions, TakeEveryPlacementModeAndType) {
 TEST_F(SanitizedReductions, StageNothingThatIsDenseInAnyOrder) {
   for (const char* axes : {"C", "NH", "NCHW"}) {
     expect_direct({sample(2)}, reduction({axes}), all_orders("NCHW"), expected_for(sample(2), {axes}));
+  }
+}
+
+TEST_F(SanitizedReductions, MatchOnRandomShapesThatFillSeveralBlocks) {
+  std::mt19937 random(1);
+  const std::vector<std::string> orders = all_orders("NCHW");
+  for (int round = 0; round < 48; ++round) {
+    Index extents{3, round % 2 == 0 ? 8 : 7, round % 3 == 0 ? 1 : 16, round % 5 < 3 ? 200 : 131};
+    std::ranges::shuffle(extents, random);
+    const std::string axes = orders[random() % orders.size()].substr(random() % 4);
+    const DType type = std::array{f16, f32, bf16, f64}[round / 2 % 4];
+    const HostArray x = HostArray::random("NCHW", extents, type, round);
+    const Tensor input = place(x, type, {orders[random() % orders.size()]});
+    SCOPED_TRACE(input.to_string() + " over " + axes);
+    const ReductionOptions summed{axes, round % 3 == 0 ? ReductionMode::norm2 : ReductionMode::sum};
+    EXPECT_TRUE(agrees(download(reduce(input, summed)), expected_for(x, summed), tolerance(type), tolerance(type)));
+
+    const ReductionOptions extreme{axes, round % 3 == 1 ? ReductionMode::min : ReductionMode::max};
+    const Extremes found = reduce_with_indices(input, extreme);
+    const HostArray indices = download(found.indices);
+    std::size_t output = 0;
+    const HostArray pointed_at =
+        fold(x, axes, [&](Row row) { return row[static_cast<std::size_t>(indices.values[output++])]; });
+    EXPECT_TRUE(agrees(download(found.values), expected_for(x, extreme)));
+    EXPECT_TRUE(agrees(pointed_at, expected_for(x, extreme)));
   }
 }
 

@@ -46,7 +46,6 @@ restride_add_simulated_library(restride_simulated_cudnn cudnn 9
   cudnn/groups.cpp
   cudnn/operand.cpp
   cudnn/pooling.cpp
-  cudnn/reduction.cpp
   cudnn/rnn.cpp
   cudnn/rnn_network.cpp
   cudnn/rnn_trace.cpp

@@ -186,7 +186,7 @@ Tensor convolution_filter_gradient(const Operand& x, const Operand& dy, const Op
                                    const ConvolutionOptions& options, const CallOptions& call) {
   return run("convolution_filter_gradient", call, [&](Call& declared) {
     Declaration declaration(declared, Direction::filter_gradient, x, filter, options);
-    declaration.convolution().reverses = options.flip;
+    declaration.convolution().reverses = options.flip && call.copy == CopyPolicy::never;
     const Layout y = declaration.y_for(declaration.data());
     declared.input("dy", dy, y.axes());
     declared.require_type("dy", {x.dtype()});

@@ -52,7 +52,7 @@ Node window_node(const Convolution& convolution) {
       .finalize();
 }
 
-Node convolution_node(const Convolution& convolution, Handed operands, const Node& sums, double alpha) {
+Node convolution_node(const Convolution& convolution, Handed operands, const Node& sums) {
   const OperationNames& names = names_by_direction.at(static_cast<std::size_t>(convolution.direction));
   Node node(names.type);
   node.set(names.first, operand_node(operands, 0))
@@ -60,9 +60,9 @@ Node convolution_node(const Convolution& convolution, Handed operands, const Nod
       .set(names.result, sums)
       .set(names.window, window_node(convolution));
   if (convolution.sum_type == float64) {
-    return node.set(names.alpha, alpha).set(names.beta, 0.0).finalize();
+    return node.set(names.alpha, 1.0).set(names.beta, 0.0).finalize();
   }
-  return node.set(names.alpha, static_cast<float>(alpha)).set(names.beta, 0.0F).finalize();
+  return node.set(names.alpha, 1.0F).set(names.beta, 0.0F).finalize();
 }
 
 Node function_node(cudnnPointwiseMode_t mode, DType arithmetic = float32) {
@@ -110,7 +110,7 @@ std::vector<Node> build_graph(const Convolution& convolution, Handed operands, b
   if (!fused) {
     const DType dtype = convolution.bare_type(operands[Convolution::result].dtype());
     const Node sums = tensor_node(dimensions, dtype, Convolution::result + 1, alignment).finalize();
-    return {convolution_node(convolution, operands, sums, convolution.own_alpha())};
+    return {convolution_node(convolution, operands, sums)};
   }
   const Node result = operand_node(operands, Convolution::result);
   std::int64_t next_id = beta_id + 1;
@@ -127,7 +127,7 @@ std::vector<Node> build_graph(const Convolution& convolution, Handed operands, b
   const ConvolutionOptions& options = convolution.options;
   const DType sum_type = convolution.sum_type == int32 ? int32 : float32;
   Node value = intermediate(sum_type);
-  std::vector<Node> operations{convolution_node(convolution, operands, value, 1)};
+  std::vector<Node> operations{convolution_node(convolution, operands, value)};
   std::vector<Step> steps;
   if (options.alpha != 1) {
     steps.push_back(scaling(alpha_id));

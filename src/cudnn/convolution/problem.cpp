@@ -112,7 +112,7 @@ std::shared_ptr<Kernel> fastest_kernel(const Convolution& convolution, Session& 
 
 Key Convolution::key() const {
   return Key("convolution", direction, window.stride, window.before, window.after, window.dilation, reverses, sum_type,
-             options.groups, options.alpha == 1, own_alpha(), has_addend(), options.beta == 1, options.activation.kind,
+             options.groups, options.alpha == 1, has_addend(), options.beta == 1, options.activation.kind,
              coefficient_of(options.activation), options.tf32, options.deterministic, options.workspace_limit);
 }
 

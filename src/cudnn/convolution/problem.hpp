@@ -28,10 +28,8 @@ struct Convolution {
   [[nodiscard]] bool has_addend() const noexcept { return options.addend && options.beta != 0; }
   [[nodiscard]] bool activates() const noexcept { return options.activation.kind != ActivationKind::identity; }
   [[nodiscard]] bool only_scales() const noexcept { return !has_addend() && !options.bias && !activates(); }
-  /// The factor that a lone convolution applies itself. That spares int8 a compiled kernel, at a plan for each factor.
-  [[nodiscard]] double own_alpha() const noexcept { return operand_type == int8 && only_scales() ? options.alpha : 1; }
-  /// Whether a lone convolution leaves anything to do.
-  [[nodiscard]] bool has_epilogue() const noexcept { return options.alpha != own_alpha() || !only_scales(); }
+  /// Whether a lone convolution leaves anything to do. It is given no factor of its own, which some engines ignore.
+  [[nodiscard]] bool has_epilogue() const noexcept { return options.alpha != 1 || !only_scales(); }
   /// The type that a lone convolution writes. An int8 result is rounded only once, after its epilogue.
   [[nodiscard]] DType bare_type(DType of_result) const noexcept {
     return of_result == int8 && has_epilogue() ? float32 : of_result;

@@ -39,14 +39,22 @@ void add_routes(Call& call, const Convolution& convolution, const Layout& filter
   const ConvolutionOptions& options = convolution.options;
   const DType dtype = convolution.operand_type;
   const bool depthwise = options.groups > 1 && filter.extents()[1] == 1;
+  const auto add = [&](const char* name, Order (*order_of)(const Axes&), double penalty) {
+    Route& route = call.route(name, order_of, penalty);
+    if (convolution.direction == Direction::filter_gradient && options.flip && !convolution.reverses) {
+      for (std::size_t i = Convolution::result; i < route.forms.size(); ++i) {
+        route.forms[i].flips = filter.axes().letters().substr(2);
+      }
+    }
+  };
   if (dtype == int8) {
     add_integer_routes(call, options.groups);
   } else if (dtype == float64 || (dtype == float32 && !options.tf32)) {
-    call.route("channels-first", channels_first);
-    call.route("channels-last", channels_last, dtype == float64 ? float64_slowdown(filter, y) : 0);
+    add("channels-first", channels_first, 0);
+    add("channels-last", channels_last, dtype == float64 ? float64_slowdown(filter, y) : 0);
   } else {
-    call.route("channels-last", channels_last);
-    call.route("channels-first", channels_first, depthwise ? 0 : own_conversions(call));
+    add("channels-last", channels_last, 0);
+    add("channels-first", channels_first, depthwise ? 0 : own_conversions(call));
   }
 }
 

@@ -29,8 +29,9 @@ void check_problem(const Operand& x, const int* labels, const int* counts, const
   for (const int* list : {labels, counts, lengths}) {
     require(list != nullptr && !is_device_memory(list, 1), CUDNN_STATUS_BAD_PARAM, "labels and lengths are the host's");
   }
+  // The real library takes a sequence with no labels, and gives wrong results.
   for (std::int64_t n = 0; n < x.dims[1]; ++n) {
-    require(lengths[n] > 0 && lengths[n] <= x.dims[0] && counts[n] >= 0 && counts[n] <= std::min(most, 255),
+    require(lengths[n] > 0 && lengths[n] <= x.dims[0] && counts[n] > 0 && counts[n] <= std::min(most, 255),
             CUDNN_STATUS_BAD_PARAM, "sequence ", n, " has ", lengths[n], " steps and ", counts[n], " labels");
     for (int i = 0; i < counts[n]; ++i, ++labels) {
       require(*labels > 0 && *labels < x.dims[2], CUDNN_STATUS_EXECUTION_FAILED, *labels, " is not a label");
