@@ -24,9 +24,10 @@ const Padding* needed_padding(const Layout& layout, const Form& form) {
 std::string staging_reason(const Argument& argument, const Form& form) {
   const Layout& layout = argument.layout;
   if (const Padding* padding = needed_padding(layout, form)) {
+    const std::string needed = concat("multiples of ", padding->multiple, padding->groups > 1 ? " in each group" : "");
     return concat("its axis ", padding->axis, " is padded from ", layout.extent(padding->axis), " to ",
-                  padded_extent(layout, *padding), ", as cuDNN needs multiples of ", padding->multiple,
-                  padding->groups > 1 ? " in each group" : "");
+                  padded_extent(layout, *padding), ", as cuDNN needs ",
+                  padding->purpose.empty() ? needed : padding->purpose);
   }
   if (!form.flips.empty()) {
     return concat("cuDNN takes it reversed along ", form.flips);

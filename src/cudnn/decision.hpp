@@ -44,6 +44,7 @@ struct Padding {
   char axis;
   std::int64_t multiple;
   std::int64_t groups = 1;
+  std::string_view purpose{};  ///< For `explain`, if the multiple itself is not what cuDNN needs.
 };
 
 /// How cuDNN gets an operand.

@@ -60,6 +60,17 @@ Job placed(Job job, const Route& route, const Session& session) {
   return job;
 }
 
+/// A result that is left in a usually slower order is charged for its conversion, which would fall to the next call.
+double seconds_passed_on(const Job& job, const Route& route) {
+  double microseconds = 0;
+  for (const Argument& argument : job.arguments) {
+    if (argument.any_order && route.penalty > 0) {
+      microseconds += copy_microseconds(argument.layout.size() * argument.dtype.size());
+    }
+  }
+  return 1e-6 * microseconds;
+}
+
 /// Times each candidate on the caller's own tensors, and then restores those that it may have written.
 std::optional<std::size_t> fastest_route(const Job& job, std::span<const Candidate> candidates,
                                          const CallOptions& options, Session& session, const Body& body) {
@@ -77,8 +88,9 @@ std::optional<std::size_t> fastest_route(const Job& job, std::span<const Candida
     try {
       const Route& route = job.routes[candidate.route];
       const Job trial = placed(job, route, session);
-      if (const double seconds = session.time([&] { run_route(trial, route, options, session, body); });
-          seconds < least) {
+      const double seconds =
+          session.time([&] { run_route(trial, route, options, session, body); }) + seconds_passed_on(job, route);
+      if (seconds < least) {
         least = seconds;
         fastest = candidate.route;
       }

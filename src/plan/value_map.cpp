@@ -11,22 +11,6 @@ namespace {
 
 using element::Number;
 
-std::optional<Number> number_of(DType type) {
-  const int width = std::countr_zero(static_cast<std::uint64_t>(type.size()));
-  switch (type.kind()) {
-    case TypeKind::signed_integer:
-      return std::array{Number::i8, Number::i16, Number::i32, Number::i64}[width];
-    case TypeKind::unsigned_integer:
-      return std::array{Number::u8, Number::u16, Number::u32, Number::u64}[width];
-    case TypeKind::floating:
-      return std::array{Number::f16, Number::f32, Number::f64}[width - 1];
-    case TypeKind::bfloat:
-      return Number::bf16;
-    default:
-      return std::nullopt;
-  }
-}
-
 bool fits_float32(DType type) { return type.size() <= 2 || type == dtype_of<float>(); }
 
 void check_count(std::string_view name, std::span<const double> values, const Layout& source) {
@@ -59,6 +43,22 @@ double rounded(std::string_view name, double value, bool in_float32, bool divide
 }
 
 }  // namespace
+
+std::optional<Number> number_of(DType type) {
+  const int width = std::countr_zero(static_cast<std::uint64_t>(type.size()));
+  switch (type.kind()) {
+    case TypeKind::signed_integer:
+      return std::array{Number::i8, Number::i16, Number::i32, Number::i64}[width];
+    case TypeKind::unsigned_integer:
+      return std::array{Number::u8, Number::u16, Number::u32, Number::u64}[width];
+    case TypeKind::floating:
+      return std::array{Number::f16, Number::f32, Number::f64}[width - 1];
+    case TypeKind::bfloat:
+      return Number::bf16;
+    default:
+      return std::nullopt;
+  }
+}
 
 ValueMap::ValueMap(DType from, DType to, const Transform& transform, const Layout& source)
     : source_type_(from), destination_type_(to), inverse_(transform.inverse) {

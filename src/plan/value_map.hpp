@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "restride/transform.hpp"
 
 namespace restride {
+
+/// Empty for a type that has no arithmetic here.
+std::optional<element::Number> number_of(DType type);
 
 /// What a fused copy does to each value: nothing, `element::cast`, or `element::normalize` between two casts.
 class ValueMap {

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "cudnn/placements.hpp"
 #include "restride/cudnn.hpp"
 #include "support/device_test.hpp"
@@ -41,6 +43,29 @@ class ConvolutionGradient : public DeviceTest {
   }
   void draw_dy() { dy = draw(x.axes, reference_convolution(x, w, settings).extents, 3); }
 
+  void draw_case(std::mt19937_64& random) {
+    const auto between = [&](std::int64_t low, std::int64_t high) {
+      return low + static_cast<std::int64_t>(random() % (high - low + 1));
+    };
+    const std::string axes = std::array{"L", "HW", "HW", "DHW"}[between(0, 3)];
+    const bool even = between(0, 2) == 0;
+    settings = {{}, {}, {}, {}, std::array{1, 1, 2, 4}[between(0, 3)], between(0, 1) == 0};
+    const auto channels = [&] { return std::array{1, 3, 4, 8}[between(0, 3)]; };
+    Index of_w{settings.groups * channels(), channels()};
+    Index of_x{between(1, 3), settings.groups * of_w[1]};
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      settings.stride.push_back(between(1, 3));
+      settings.dilation.push_back(between(1, 2));
+      settings.pad_before.push_back(between(0, 3));
+      settings.pad_after.push_back(even ? settings.pad_before[i] : between(0, 3));
+      of_w.push_back(between(1, axes.size() == 3 ? 2 : 4));
+      of_x.push_back(((of_w.back() - 1) * settings.dilation[i]) + between(1, 5));
+    }
+    x = draw("NC" + axes, of_x, random());
+    w = draw("OI" + axes, of_w, random());
+    draw_dy();
+  }
+
   ConvolutionCase settings{{2, 1}, {1, 2}, {1, 2}, {1, 2}, 2};
   HostArray x = draw("NCHW", {2, 8, 10, 9}, 1);
   HostArray w = draw("OIHW", {6, 4, 3, 2}, 2);
@@ -81,6 +106,43 @@ TEST_F(SanitizedConvolutionGradient, FlipsAndPadsUnevenlyInOneAndThreeDimensions
     EXPECT_EQ(checked_dx().extents, x.extents);
     EXPECT_EQ(checked_dw().extents, w.extents);
   }
+}
+
+// Engines differ in what they get wrong. --gtest_random_seed draws other cases.
+TEST_F(ConvolutionGradient, RandomWindowsMatchTheReferenceInAllThreeDirections) {
+  std::mt19937_64 random(GTEST_FLAG_GET(random_seed));
+  for (int round = 0; round < 48; ++round) {
+    draw_case(random);
+    const DType type = std::array{f16, bf16, f32, f64}[round % 4];
+    const CallOptions call{.copy = round / 4 % 3 == 0 ? CopyPolicy::never : CopyPolicy::if_needed};
+    const auto stored = [&, last = random() % 2 == 0](const HostArray& array) {
+      return upload(array, last ? array.axes[0] + array.axes.substr(2) + array.axes[1] : array.axes, type);
+    };
+    SCOPED_TRACE(::testing::Message() << "round " << round << ": " << stored(x).layout().to_string() << " with "
+                                      << stored(w).layout().to_string() << ", " << type.to_string());
+    ConvolutionOptions chosen = options();
+    chosen.tf32 = random() % 2 == 0;
+    const auto check = [&](const char* name, const HostArray& expected, const auto& operation) {
+      try {
+        const double allowed = tolerance(type == f32 && chosen.tf32 ? f16 : type);
+        EXPECT_TRUE(agrees(download(operation()), expected, allowed, allowed)) << name;
+      } catch (const Error& error) {
+        EXPECT_EQ(call.copy, CopyPolicy::never) << error.what();
+      }
+    };
+    check("y", reference_convolution(x, w, settings), [&] { return convolution(stored(x), stored(w), chosen, call); });
+    check("dx", checked_dx(), [&] { return convolution_data_gradient(stored(dy), stored(w), space(), chosen, call); });
+    check("dw", checked_dw(),
+          [&] { return convolution_filter_gradient(stored(x), stored(dy), stored(w), chosen, call); });
+  }
+}
+
+TEST_F(ConvolutionGradient, SaysWhatUnevenPaddingCosts) {
+  settings.pad_after = {4, 2};
+  draw_dy();
+  EXPECT_REFUSED(convolution_filter_gradient(upload(x, "NCHW", f32), upload(dy, "NCHW", f32), upload(w, "OIHW", f32),
+                                             options(), {.copy = CopyPolicy::never}),
+                 copy_required, "x needs one", "axis H is padded from 10 to 13", "even padding");
 }
 
 TEST_F(ConvolutionGradient, AccumulatesIntoTheCallersTensor) {

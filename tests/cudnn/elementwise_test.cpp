@@ -83,6 +83,21 @@ TEST_F(SanitizedElementwise, OverwritesEitherOperand) {
   }
 }
 
+TEST_F(SanitizedElementwise, RepeatsAlongAnyAxesOfSeveralBlocks) {
+  for (const DType& type : {f16, f32, f64}) {
+    const HostArray a = HostArray::random("ABDE", {7, 16, 9, 8}, bf16, 14).rounded(type);
+    for (const auto& [axes, extents] : std::vector<std::pair<std::string, Index>>{
+             {"E", {8}}, {"B", {16}}, {"AD", {7, 9}}, {"BE", {16, 8}}, {"ABDE", a.extents}}) {
+      const HostArray b = HostArray::random(axes, extents, bf16, 15).rounded(type);
+      for (const char* order : {"ABDE", "EDAB", "BEDA"}) {
+        EXPECT_TRUE(
+            agrees(download(add(upload(a, order, type), upload(b, axes, type))), add(1, a, 1, b), tolerance(type)))
+            << axes << " onto " << order;
+      }
+    }
+  }
+}
+
 TEST_F(Elementwise, TakesScalarsBlocksAndMoreAlternationsThanCudnnHasDimensions) {
   const HostArray a = HostArray::random("ABDEFGI", {2, 3, 2, 3, 2, 3, 2}, f32, 10);
   for (const HostArray& b : {HostArray::random("GEB", {3, 3, 3}, f32, 11), HostArray::filled("", {}, 3)}) {

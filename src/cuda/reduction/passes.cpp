@@ -4,6 +4,8 @@
 #include <bit>
 #include <string>
 
+#include "plan/value_map.hpp"
+
 namespace restride::cuda {
 namespace {
 
@@ -116,10 +118,7 @@ std::vector<ReductionPass> plan_passes(const Reduction& reduction, const Scratch
   const Layout& layout = reduction.x.layout();
   const DType dtype = reduction.x.dtype();
   const std::int64_t size = dtype.size();
-  const Number type = size == 8                          ? Number::f64
-                      : size == 4                        ? Number::f32
-                      : dtype.kind() == TypeKind::bfloat ? Number::bf16
-                                                         : Number::f16;
+  const Number type = *number_of(dtype);
   ReductionPass pass{.source = static_cast<const std::byte*>(reduction.x.data()),
                      .destination = static_cast<std::byte*>(reduction.y),
                      .indices = reduction.indices,

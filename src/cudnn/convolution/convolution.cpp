@@ -108,7 +108,7 @@ class Declaration {
       call_.allow_split();
     }
     call_.key().add(convolution_.key());
-    add_routes(call_, convolution_, filter_, y);
+    add_routes(call_, convolution_, convolution_.direction == Direction::data_gradient ? result : data_, filter_, y);
     return
         [convolution = convolution_](Session& session, Handed operands) { convolve(convolution, session, operands); };
   }

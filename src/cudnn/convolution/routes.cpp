@@ -33,18 +33,60 @@ double float64_slowdown(const Layout& filter, const Layout& y) {
   return 0.4 * static_cast<double>(y.size()) * per_output / 1.1e6;
 }
 
+/// The zeros at the ends of x and of y that stand in for a gradient's uneven padding.
+struct Extension {
+  std::vector<Padding> of_x;
+  std::vector<Padding> of_y;
+};
+
+/// Many engines take a gradient with uneven padding, and give wrong values. So they are shown the padding before on
+/// both sides, and x or y is extended to make up for the difference.
+Extension even_out(SlidingWindow& window, const Layout& x) {
+  constexpr std::string_view purpose = "even padding for a gradient";
+  Extension extension;
+  const PerAxis positions = window.positions(x);
+  for (int i = 0; i < window.space.rank(); ++i) {
+    const std::int64_t reached = ((positions[i] - 1) * window.stride[i]) + window.reach(i);
+    const std::int64_t spare = x.extents()[2 + i] + (2 * window.before[i]) - reached;
+    if (spare < 0) {
+      extension.of_x.push_back({window.space[i], x.extents()[2 + i] - spare, 1, purpose});
+    } else if (spare >= window.stride[i]) {
+      extension.of_y.push_back({window.space[i], positions[i] + (spare / window.stride[i]), 1, purpose});
+    }
+  }
+  window.after = window.before;
+  return extension;
+}
+
+/// Amends the forms of a gradient's operands. An addend is handed over as the result is.
+void amend_gradient(Route& route, const Convolution& convolution, const Extension& extension, const Layout& filter) {
+  const bool of_filter = convolution.direction == Direction::filter_gradient;
+  route.forms[of_filter ? 1 : 0].padding = extension.of_y;
+  if (of_filter) {
+    route.forms[0].padding = extension.of_x;
+  }
+  const std::size_t last = convolution.has_addend() ? Convolution::addend : Convolution::result;
+  for (std::size_t i = Convolution::result; i <= last; ++i) {
+    if (!of_filter) {
+      route.forms[i].padding = extension.of_x;
+    } else if (convolution.options.flip && !convolution.reverses) {
+      route.forms[i].flips = filter.axes().letters().substr(2);
+    }
+  }
+}
+
 }  // namespace
 
-void add_routes(Call& call, const Convolution& convolution, const Layout& filter, const Layout& y) {
+void add_routes(Call& call, Convolution& convolution, const Layout& x, const Layout& filter, const Layout& y) {
   const ConvolutionOptions& options = convolution.options;
   const DType dtype = convolution.operand_type;
   const bool depthwise = options.groups > 1 && filter.extents()[1] == 1;
+  const bool is_gradient = convolution.direction != Direction::forward;
+  const Extension extension = is_gradient ? even_out(convolution.window, x) : Extension{};
   const auto add = [&](const char* name, Order (*order_of)(const Axes&), double penalty) {
     Route& route = call.route(name, order_of, penalty);
-    if (convolution.direction == Direction::filter_gradient && options.flip && !convolution.reverses) {
-      for (std::size_t i = Convolution::result; i < route.forms.size(); ++i) {
-        route.forms[i].flips = filter.axes().letters().substr(2);
-      }
+    if (is_gradient) {
+      amend_gradient(route, convolution, extension, filter);
     }
   };
   if (dtype == int8) {

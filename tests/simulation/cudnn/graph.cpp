@@ -75,6 +75,10 @@ Operation convolution_from(Graph& graph, const Descriptor& operation) {
                         settings.list<std::int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES),
                         settings.list<std::int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS),
                         settings.list<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS)};
+  if (names.written != Convolution::y &&
+      convolution.window.padding != settings.list<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS)) {
+    throw Refusal{CUDNN_STATUS_INTERNAL_ERROR, "real engines give wrong gradients when the padding is uneven"};
+  }
   return {convolution, settings.value<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE), inputs,
           convolution.tensors[names.written]};
 }
