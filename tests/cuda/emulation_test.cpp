@@ -63,9 +63,9 @@ TEST_F(Emulation, RandomCasesMatchTheReference) {
 
 TEST_F(Emulation, FullSizeBoxesMatchTheReference) {
   for (const CopyCase& test :
-       {testing::transpose_case({3301, 3407}, {1, 0}, 1), testing::transpose_case({55, 49, 2048}, {0, 2, 1}, 2),
-        testing::transpose_case({71, 224, 232, 3}, {0, 2, 1, 3}, 1),
-        testing::transpose_case({190000, 3, 5}, {0, 2, 1}, 4)}) {
+       {testing::transpose_case({4301, 4407}, {1, 0}, 1), testing::transpose_case({85, 49, 2048}, {0, 2, 1}, 2),
+        testing::transpose_case({111, 224, 232, 3}, {0, 2, 1, 3}, 1),
+        testing::transpose_case({290000, 3, 5}, {0, 2, 1}, 4)}) {
     ASSERT_TRUE(check(test));
   }
 }
@@ -85,6 +85,16 @@ TEST(Divisor, IsExactBelowTwoToThe31) {
     const Divisor divisor(value);
     for (const std::uint32_t dividend :
          {0U, value - 1, value, top / value * value - 1, top, top & std::uint32_t(random())}) {
+      ASSERT_EQ(divisor.divide(dividend), dividend / value) << dividend << " / " << value;
+    }
+  }
+}
+
+TEST(SmallDivisor, IsExactBelowItsLimit) {
+  constexpr std::uint32_t top = SmallDivisor::limit - 1;
+  for (std::uint32_t value = 1; value <= top; ++value) {
+    const SmallDivisor divisor(value);
+    for (const std::uint32_t dividend : {0U, value - 1, value, (top / value * value) - 1, top / value * value, top}) {
       ASSERT_EQ(divisor.divide(dividend), dividend / value) << dividend << " / " << value;
     }
   }

@@ -24,7 +24,14 @@ inline std::vector<CopyCase> kernel_cases() {
     cases.push_back(transpose_case({2, 40, 56, 3}, {0, 2, 1, 3}, size));
     cases.push_back(transpose_case({11, 2, 3, 5, 7}, {0, 4, 2, 1, 3}, size));
     cases.push_back(transpose_case({7, 9, 37}, {1, 0, 2}, size));
+    CopyCase mirrored = transpose_case({3, 41, 57, 4}, {0, 1, 2, 3}, size);
+    mirrored.source = mirrored.source.flip('C').layout.slice('D', {0, 3}).layout;
+    mirrored.destination = Layout(Format("ABCD"), {3, 41, 57, 3});
+    cases.push_back(mirrored);
   }
+  // Boxes overlap only where they are large.
+  cases.push_back(transpose_case({1501, 1303}, {1, 0}, 1));
+  cases.push_back(transpose_case({531, 407}, {1, 0}, 2));
   return cases;
 }
 

@@ -8,11 +8,10 @@ namespace restride::cuda {
 namespace {
 
 using Sizes = std::array<std::int64_t, max_loops>;
-
-constexpr std::int64_t sector_bytes = 32;
+using LoopOrder = std::array<int, max_loops>;
 
 /// Enlarges `sizes` until the box has `units` units along the fastest loops of `order`.
-void cover(Sizes& sizes, const Problem& problem, const std::array<int, max_loops>& order, std::int64_t units) {
+void cover(Sizes& sizes, const Problem& problem, const LoopOrder& order, std::int64_t units) {
   for (int i = 0; i < problem.count && units > 1; ++i) {
     const std::int64_t extent = problem.storage[order[i]].extent;
     sizes[order[i]] = std::max(sizes[order[i]], std::min(units, extent));
@@ -29,8 +28,8 @@ Sizes sizes_for(const Problem& problem, const BoxExtents& box, std::int64_t sour
   return sizes;
 }
 
-std::int64_t volume(const Sizes& sizes) {
-  return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1}, std::multiplies{});
+std::int64_t volume(const Problem& problem, const Sizes& sizes) {
+  return std::accumulate(sizes.begin(), sizes.begin() + problem.count, std::int64_t{1}, std::multiplies{});
 }
 
 /// The largest value from `low` to `high`, to within a few percent, for which `fits` holds. It holds for `low`.
@@ -62,6 +61,49 @@ std::int64_t even_out(const Loop& loop, std::int64_t size) {
   return divide_up(loop.extent, divide_up(loop.extent, size));
 }
 
+/// The fewest units, from `units` up, that are whole loops of `order`.
+std::int64_t whole_loops(const Problem& problem, const LoopOrder& order, std::int64_t units) {
+  std::int64_t whole = 1;
+  for (int i = 0; i < problem.count && whole < units; ++i) {
+    whole *= problem.storage[order[i]].extent;
+  }
+  return whole;
+}
+
+/// Lets boxes overlap where they cut the destination's rows inside sectors, unless that reads too much twice.
+void add_overlap(BoxExtents& box, const Problem& problem) {
+  std::int64_t inner_bytes = problem.run_bytes;
+  int seam = problem.count - 1;
+  for (; seam >= 0 && problem.storage[seam].destination_stride == inner_bytes; --seam) {
+    if (box.size[seam] < problem.storage[seam].extent) {
+      break;
+    }
+    inner_bytes *= box.size[seam];
+  }
+  if (seam < 0 || problem.storage[seam].destination_stride != inner_bytes) {
+    return;
+  }
+  auto starts = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(problem.destination)) | sector_bytes;
+  for (int i = 0; i < seam; ++i) {
+    starts |= problem.storage[i].destination_stride;
+  }
+  if ((starts | box.size[seam] * inner_bytes) % sector_bytes == 0) {
+    return;
+  }
+  starts |= inner_bytes;
+  const std::int64_t overlap = divide_up(sector_bytes - (starts & -starts), inner_bytes);
+  if (3 * overlap > box.size[seam]) {
+    return;
+  }
+  const std::int64_t span = problem.storage[seam].extent - overlap;
+  const std::int64_t boxes = divide_up(span, box.size[seam] - (overlap / 2));  // A box may grow by half the overlap.
+  box.size[seam] = divide_up(span, boxes) + overlap;
+  if (boxes > 1) {
+    box.seam = seam;
+    box.overlap = overlap;
+  }
+}
+
 }  // namespace
 
 BoxExtents::BoxExtents(const Problem& problem, std::int64_t budget) {
@@ -75,9 +117,20 @@ BoxExtents::BoxExtents(const Problem& problem, std::int64_t budget) {
   std::ranges::sort(std::span(source_order.data(), problem.count), {}, source_step);
 
   const std::int64_t units = budget / problem.run_bytes;
-  const auto fits = [&](const Sizes& sizes) { return volume(sizes) <= units; };
-  const std::int64_t both = largest(1, units, [&](std::int64_t n) { return fits(sizes_for(problem, *this, n, n)); });
-  size = sizes_for(problem, *this, both, both);
+  const auto fits = [&](std::int64_t read, std::int64_t written) {
+    return volume(problem, sizes_for(problem, *this, read, written)) <= units;
+  };
+  // The ends of a row cost more to write than to read, and most so for single bytes.
+  const std::int64_t aspect = problem.run_bytes == 1 ? 3 : 2;
+  std::int64_t read = largest(1, units, [&](std::int64_t n) { return fits(n, n * aspect); });
+  std::int64_t written = read * aspect;
+  // So a loop that is somewhat too long is better written whole than in parts, at the source's cost.
+  if (const std::int64_t whole = whole_loops(problem, destination_order, written);
+      whole <= 3 * written && fits(1, whole)) {
+    written = whole;
+    read = largest(1, units, [&](std::int64_t n) { return fits(n, written); });
+  }
+  size = sizes_for(problem, *this, read, written);
   for (int i = 0; i < problem.count; ++i) {
     size[i] = even_out(problem.storage[i], size[i]);
   }
@@ -87,10 +140,11 @@ BoxExtents::BoxExtents(const Problem& problem, std::int64_t budget) {
     const auto partial = std::find_if(order.begin(), end, [&](int i) { return size[i] < problem.storage[i].extent; });
     if (partial != end) {
       const Loop& loop = problem.storage[*partial];
-      const std::int64_t most = std::min(loop.extent, units * size[*partial] / volume(size));
+      const std::int64_t most = std::min(loop.extent, units * size[*partial] / volume(problem, size));
       size[*partial] = std::max(size[*partial], even_out(loop, most));
     }
   }
+  add_overlap(*this, problem);
 }
 
 }  // namespace restride::cuda

@@ -40,6 +40,25 @@ class Divisor {
   std::uint32_t magic_ = 1;
 };
 
+/// The same in two instructions, for dividends and divisors below `limit`.
+class SmallDivisor {
+ public:
+  static constexpr std::uint32_t limit = 46000;  ///< Twice its square fits in 32 bits.
+
+  SmallDivisor() = default;
+  explicit SmallDivisor(std::int64_t value)
+      : shift_(std::bit_width(static_cast<std::uint64_t>(value * limit))),
+        magic_(static_cast<std::uint32_t>(divide_up(std::int64_t{1} << shift_, value))) {}
+
+  [[nodiscard]] RESTRIDE_KERNEL_CODE std::uint32_t divide(std::uint32_t dividend) const {
+    return dividend * magic_ >> shift_;
+  }
+
+ private:
+  std::uint32_t shift_ = 0;
+  std::uint32_t magic_ = 1;
+};
+
 struct Offsets {
   std::int64_t source = 0;
   std::int64_t destination = 0;

@@ -12,6 +12,9 @@ namespace restride::cuda {
 /// A plan's loops, and one more for the words of a run.
 inline constexpr int max_loops = max_rank + 1;
 
+/// The least that the L2 cache reads from memory, or writes to it.
+inline constexpr int sector_bytes = 32;
+
 /// A plan, or a part of one, bound to its pointers.
 struct Problem {
   Problem(const Plan& plan, const std::byte* source_first, std::byte* destination_first);

@@ -35,14 +35,8 @@ void launch_narrow(const NarrowShape& shape, const Problem& problem, const Launc
 template <class Launch>
 void launch_box(const BoxShape& shape, const Launch& launch) {
   with_constant<1, 2, 3>(shape.levels, [&](auto levels) {
-    constexpr int level_count = decltype(levels)::value;
-    if (shape.fetch_bytes == 4) {
-      with_constant<1, 2>(shape.unit,
-                          [&](auto unit) { launch(BoxKernel<decltype(unit)::value, 4, level_count>{shape}); });
-    } else {
-      with_constant<1, 2, 4, 8>(shape.unit,
-                                [&](auto unit) { launch(BoxKernel<decltype(unit)::value, 16, level_count>{shape}); });
-    }
+    with_constant<1, 2, 4, 8>(
+        shape.unit, [&](auto unit) { launch(BoxKernel<decltype(unit)::value, decltype(levels)::value>{shape}); });
   });
 }
 
@@ -55,7 +49,8 @@ void launch_kernels(Problem problem, const Launch& launch, std::int64_t launch_b
   }
   const int word = problem.word_bytes();
   // Rows that allow only narrow words go through a box, which realigns them.
-  const bool direct = problem.family == Family::generic || (problem.source_inner < 0 && word >= 8);
+  const bool direct =
+      problem.family == Family::generic ? !BoxShape::suits(problem) : problem.source_inner < 0 && word >= 8;
   if (direct) {
     with_constant<1, 2, 4, 8, 16>(word, [&](auto bytes) { launch(DirectKernel<decltype(bytes)::value>(problem)); });
   } else if (const auto narrow = NarrowShape::fit(problem)) {
