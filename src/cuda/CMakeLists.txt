@@ -1,7 +1,8 @@
 # The kernels' shapes are plain C++, which the tests use with or without CUDA.
 target_sources(restride_internal PRIVATE
   kernels/box.cpp kernels/box_extents.cpp kernels/narrow.cpp kernels/problem.cpp kernels/tiled.cpp
-  fused/pieces.cpp fused/planes.cpp fused/staged_shape.cpp fused/tuned_values.cpp reduction/passes.cpp)
+  fused/gather.cpp fused/pieces.cpp fused/planes.cpp fused/staged_shape.cpp fused/tuned_values.cpp
+  reduction/passes.cpp)
 
 if(NOT RESTRIDE_HAS_CUDA)
   target_sources(restride_internal PRIVATE not_built.cpp)

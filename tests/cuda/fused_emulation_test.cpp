@@ -71,7 +71,7 @@ class FusedEmulation : public ::testing::Test {
 
 TEST_F(FusedEmulation, EachTunedPairMatchesTheReferenceInEachKernel) {
   check_all(fused_kernel_cases());
-  EXPECT_EQ(memory.launches.size(), 3U);
+  EXPECT_EQ(memory.launches.size(), 4U);
   EXPECT_FALSE(memory.launches.contains("staged general"));
 }
 
@@ -79,7 +79,7 @@ TEST_F(FusedEmulation, RandomCasesMatchTheReference) {
   for (int trial = 0; trial < 3000; ++trial) {
     ASSERT_TRUE(check(random_fused_case(random, trial % 30 == 0 ? 1 << 17 : 1 << 12)));
   }
-  for (const char* kernel : {"copy", "cast rows", "staged move", "staged tuned", "staged general"}) {
+  for (const char* kernel : {"copy", "cast rows", "gather", "staged move", "staged tuned", "staged general"}) {
     EXPECT_GT(memory.launches[kernel], 0) << kernel;
   }
 }
@@ -132,7 +132,8 @@ TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
   EXPECT_EQ(route(with_flipped_channels(to_planes)), "cast pixels");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, image, true)), "cast rows");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, {1, 3, 77, 79}, false)), "cast rows, staged tuned");
-  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "staged tuned");
+  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "gather");
+  EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW@NHWC", u8, {2, 3, 31, 33}, true)), "gather");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW4c", u8, image, false)), "staged move");
   EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW4c", f16, {2, 8, 5, 7}, false)), "copy");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW[N4]", u8, {8, 3, 5, 7}, false)), "copy");
@@ -146,8 +147,8 @@ TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
 TEST_F(FusedEmulation, FullSizeTilesMoveMostlyWholeChunks) {
   for (const FusedCase& test : {dense_case("NCHW", DType("i16"), "NCHW@NHWC", DType("f64"), {1, 515, 31, 37}, false),
                                 dense_case("NCHW@NHWC", DType("f32"), "NCHW", f16, {5, 256, 31, 33}, false),
-                                dense_case("NCHW@NHWC", u8, "NCHW", f16, {5, 3, 331, 433}, true),
-                                dense_case("NCHW@NHWC", u8, "NCHW8c", f16, {1, 3, 231, 233}, true)}) {
+                                dense_case("NCHW@NHWC", u8, "NCHW", DType("f64"), {5, 3, 331, 433}, true),
+                                dense_case("NCHW@NHWC", u8, "NCHW8c", u8, {1, 3, 231, 233}, false)}) {
     ASSERT_TRUE(check(test));
     const std::int64_t bytes = test.source.size() * test.from.size() + memory.bytes_stored;
     EXPECT_GT(bytes / memory.global_accesses, 10) << test.to_string();
@@ -165,7 +166,7 @@ TEST_F(FusedEmulation, OffsetsHave64Bits) {
   // The source's second image lies below its first, and the destination's above.
   std::byte* const source = static_cast<std::byte*>(mapping) + far;
   std::byte* const destination = source + far;
-  for (const std::int64_t width : {48, 47}) {
+  for (const std::int64_t width : {48, 47, 1001}) {
     for (const bool backwards : {false, true}) {
       FusedCase test = dense_case("NCHW@NHWC", u8, "NCHW", f16, {2, 3, 1, width}, true);
       std::byte* const first = backwards ? source : source - far;
@@ -181,7 +182,7 @@ TEST_F(FusedEmulation, OffsetsHave64Bits) {
       EXPECT_EQ(std::memcmp(destination + 2 * far, expected.data() + 6 * width, 6 * width), 0);
     }
   }
-  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"cast pixels", 2}, {"staged tuned", 2}}));
+  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"cast pixels", 2}, {"gather", 2}, {"staged tuned", 2}}));
 }
 
 TEST_F(FusedEmulation, PlainCopiesThatReverseChannelsMatchTheReference) {

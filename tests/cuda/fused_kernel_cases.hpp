@@ -51,6 +51,11 @@ inline std::vector<FusedCase> fused_kernel_cases() {
       }
       cases.push_back(dense_case("NCHW", from, "NCHW", to, {2, 3, 19, 40}, normalizes));
       cases.push_back(dense_case("NCHW", from, "NCHW@NHWC", to, {2, 37, 5, 21}, normalizes));
+      cases.push_back(dense_case("NCHW@NHWC", from, "NCHW", to, {2, 3, 29, 41}, normalizes));
+      cases.push_back(dense_case("NCHW", from, "NCHW8c", to, {2, 3, 29, 41}, normalizes));
+      cases.push_back(dense_case("NCHW", from, "NCHW@NHWC", to, {2, 5, 29, 41}, normalizes));
+      cases.push_back(
+          with_flipped_channels(dense_case("NCHW@NHWC", from, "NCHW@NHWC", to, {2, 3, 29, 41}, normalizes)));
       for (const std::int64_t channels : {3, 4}) {
         cases.push_back(dense_case("NCHW@NHWC", from, "NCHW", to, {2, channels, 27, 40}, normalizes));
         cases.push_back(with_flipped_channels(cases.back()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/fused/gather.hpp"
 #include "cuda/fused/general_map.hpp"
 #include "cuda/fused/planes.hpp"
 #include "cuda/fused/staged.hpp"
@@ -9,21 +10,34 @@ namespace restride::cuda {
 /// A larger part takes several launches, so that every kernel counts in 32 bits. Offsets always have 64.
 inline constexpr std::int64_t max_launch_elements = std::int64_t{1} << 30;
 
-template <int Number = 0, class Launch>
-void launch_planes(const PlanesShape& shape, const TunedValues& values, const Launch& launch) {
-  using Types = Pair<Number>;
-  if constexpr (Types::tuned) {
-    if (values.pair == Number && shape.channels == 1) {
-      launch(PlanesKernel<Types, 1>(shape, values));
-    } else if constexpr (Types::from == Kind::byte) {
-      if (values.pair == Number) {
-        shape.channels == 3 ? launch(PlanesKernel<Types, 3>(shape, values))
-                            : launch(PlanesKernel<Types, 4>(shape, values));
-      }
+/// Calls `use` with the tuned `Pair` of that number.
+template <int Number = 0, class Use>
+void with_pair(int number, const Use& use) {
+  if constexpr (Pair<Number>::tuned) {
+    if (number == Number) {
+      use(Pair<Number>{});
     }
   }
   if constexpr (Number < 15) {
-    launch_planes<Number + 1>(shape, values, launch);
+    with_pair<Number + 1>(number, use);
+  }
+}
+
+template <class Launch>
+void launch_tuned(const Piece& piece, const TunedValues& values, const Launch& launch) {
+  if (const auto planes = PlanesShape::fit(piece)) {
+    with_pair(values.pair, [&]<class Types>(Types) {
+      if (planes->channels == 1) {
+        launch(PlanesKernel<Types, 1>(*planes, values));
+      } else if constexpr (Types::from == Kind::byte) {
+        planes->channels == 3 ? launch(PlanesKernel<Types, 3>(*planes, values))
+                              : launch(PlanesKernel<Types, 4>(*planes, values));
+      }
+    });
+  } else if (const auto gather = GatherShape::fit(piece)) {
+    with_pair(values.pair, [&]<class Types>(Types) { launch(GatherKernel<Types>{*gather, values}); });
+  } else {
+    launch(StagedKernel<TunedMap>{StagedShape(piece), {values}});
   }
 }
 
@@ -46,12 +60,10 @@ void launch_casts(Piece piece, const ValueMap& values, const Launch& launch, std
     piece.part = std::move(part);
     if (piece.part.zeros) {
       launch_moves(piece, launch, launch_elements);
-    } else if (!tuned) {
-      launch(StagedKernel<GeneralMap>{StagedShape(piece), {values, piece}});
-    } else if (const auto planes = PlanesShape::fit(piece)) {
-      launch_planes(*planes, {values, ChannelRange(piece.part)}, launch);
+    } else if (tuned) {
+      launch_tuned(piece, {values, ChannelRange(piece.part)}, launch);
     } else {
-      launch(StagedKernel<TunedMap>{StagedShape(piece), {{values, ChannelRange(piece.part)}}});
+      launch(StagedKernel<GeneralMap>{StagedShape(piece), {values, piece}});
     }
   }
 }
