@@ -59,7 +59,9 @@ step memcheck sanitize memcheck "$tests"/{gpu,cudnn}*_test
 step racecheck sanitize racecheck "$tests"/gpu*_test # Only our own kernels.
 step "copy benchmark" "$program" bench --device cuda
 step "random copy benchmark" "$program" bench --device cuda --random 100
+step "transform benchmark" run_python "$root/tools/bench/transforms.py"
 step "cuDNN benchmark" run_python "$root/tools/bench/cudnn.py"
+step "cuDNN order benchmark" run_python "$root/tools/bench/cudnn_orders.py"
 step "VGG16 benchmark" run_python "$root/examples/vgg16.py"
 step "Python overhead benchmark" run_python "$root/tools/bench/python_overhead.py"
 ((${#results[@]} > 0)) || die "no step is named like '$only'"

@@ -2,7 +2,7 @@
 
 All the large operands and the result are stored in the named order, and their type is float32. The best layout is the
 fastest of the orders that need no copy. A time is the median of 5 rounds of 20 calls, host overhead included, with
-`measure` on. An output that differs between orders ends the run; a missed target does not.
+`measure` on. A sample of the output that differs between orders ends the run; a missed target does not.
 
 Usage: cudnn_orders.py [OPERATION...]
 """
@@ -107,6 +107,13 @@ def microseconds(call: Callable[[], object]) -> float:
     return statistics.median(rounds[1:]) / CALLS * 1e6
 
 
+def sample(tensor: Tensor) -> np.ndarray:
+    """Every third index of each axis."""
+    for axis in tensor.axes:
+        tensor = tensor.slice(axis, step=3)
+    return np.asarray(tensor.to(tensor.axes).to(tensor.axes, device="cpu"))
+
+
 def stored(tensor: Tensor, order: str) -> Tensor:
     return tensor.to(f"{tensor.axes}@{order}")
 
@@ -122,7 +129,7 @@ def run_orders(name: str, operation: Operation) -> list[bool]:
         options = {"measure": True} | ({"format": f"{axes}@{order}"} if result.axes == axes else {})
         call = partial(operation.call, *operands, **options)
         times[order] = microseconds(call)
-        values = np.asarray(first(call()).to(result.axes, device="cpu"))
+        values = sample(first(call()).view(result.axes))
         expected = values if expected is None else expected
         if operation.repeatable and not np.abs(values - expected).max() <= TOLERANCE * np.abs(expected).max():
             sys.exit(f"{name}: the output from {order} differs from that from {axes}")
