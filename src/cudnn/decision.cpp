@@ -29,6 +29,9 @@ std::string staging_reason(const Argument& argument, const Form& form) {
                   padded_extent(layout, *padding), ", as cuDNN needs ",
                   padding->purpose.empty() ? needed : padding->purpose);
   }
+  if (!form.spacing.empty()) {
+    return concat("cuDNN takes its dilation along ", form.spacing.front().axis, " as zeros");
+  }
   if (!form.flips.empty()) {
     return concat("cuDNN takes it reversed along ", form.flips);
   }
@@ -58,13 +61,16 @@ Layout handed_layout(const Argument& argument, const Form& form) {
   for (const Padding& padding : form.padding) {
     extents[layout.axes().position(padding.axis)] = padded_extent(layout, padding);
   }
+  for (const Spacing& spacing : form.spacing) {
+    extents[layout.axes().position(spacing.axis)] = ((layout.extent(spacing.axis) - 1) * spacing.step) + 1;
+  }
   return {Format(layout.axes(), form.order), std::span(extents).first(layout.rank())};
 }
 
 bool is_staged(const Argument& argument, const Form& form) {
   const bool fits = argument.any_order || (argument.aligned && argument.layout.is_dense(form.order));
   return argument.layout.size() > 0 &&
-         (!fits || !form.flips.empty() || needed_padding(argument.layout, form) != nullptr);
+         (!fits || !form.flips.empty() || !form.spacing.empty() || needed_padding(argument.layout, form) != nullptr);
 }
 
 double copy_microseconds(std::int64_t bytes) {
@@ -113,7 +119,8 @@ std::int64_t samples_per_piece(std::span<const Argument> arguments, const Route&
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     const Form& form = route.forms[i];
-    const std::int64_t size = form.padding.empty() ? argument.layout.size() : handed_layout(argument, form).size();
+    const bool grows = !form.padding.empty() || !form.spacing.empty();
+    const std::int64_t size = grows ? handed_layout(argument, form).size() : argument.layout.size();
     if (size <= limit) {
       continue;
     }

@@ -47,11 +47,18 @@ struct Padding {
   std::string_view purpose{};  ///< For `explain`, if the multiple itself is not what cuDNN needs.
 };
 
+/// Zeros between an axis's indices, which then lie `step` apart.
+struct Spacing {
+  char axis;
+  std::int64_t step;
+};
+
 /// How cuDNN gets an operand.
 struct Form {
   Order order;
   std::vector<Padding> padding{};
-  std::string flips{};  ///< The axes that cuDNN sees in reverse.
+  std::string flips{};             ///< The axes that cuDNN sees in reverse.
+  std::vector<Spacing> spacing{};  ///< Only for an operand that is read, and is not padded.
 };
 
 /// One way to run an operation.

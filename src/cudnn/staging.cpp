@@ -1,5 +1,6 @@
 #include "cudnn/staging.hpp"
 
+#include "cuda/backend.hpp"
 #include "cudnn/axis_roles.hpp"
 #include "layout/message.hpp"
 
@@ -11,6 +12,9 @@ struct Pair {
   Pair(const TensorView& given, const TensorView& staged, const Form& form) : operand(given), padded(staged) {
     for (const char axis : form.flips) {
       operand = operand.flip(axis);
+    }
+    for (const Spacing& spacing : form.spacing) {
+      padded = padded.slice(spacing.axis, {.step = spacing.step});
     }
     for (const Padding& padding : form.padding) {
       if (padding.groups == 1 || given.layout().size() == staged.layout().size()) {
@@ -45,6 +49,10 @@ TensorView hand_over(Session& session, const TensorView& operand, const Argument
     return operand.through({layout});
   }
   const TensorView staged = session.temporary(layout, operand.dtype());
+  if (!form.spacing.empty()) {
+    cuda::clear(staged.mutable_data(), layout.size() * staged.dtype().size(), session.device(),
+                session.context().stream);
+  }
   if (argument.access != Access::write) {
     const Pair pair(operand, staged, form);
     Transform transform;

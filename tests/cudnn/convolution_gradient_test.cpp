@@ -137,6 +137,19 @@ TEST_F(ConvolutionGradient, RandomWindowsMatchTheReferenceInAllThreeDirections) 
   }
 }
 
+TEST_F(SanitizedConvolutionGradient, StridesAndDilatesInThreeDimensions) {
+  settings = {{2, 3, 2}, {1, 2, 2}, {1}, {2, 3, 0}};
+  for (const std::int64_t width : {1, 2}) {
+    x = draw("NCDHW", {3, 1, 6, 5, 6}, 6);
+    w = draw("OIDHW", {3, 1, 2, 2, width}, 7);
+    draw_dy();
+    ConvolutionOptions chosen = options();
+    chosen.tf32 = true;
+    const Tensor dx = convolution_data_gradient(upload(dy, "NDHWC", f32), upload(w, "ODHWI", f32), space(), chosen);
+    EXPECT_TRUE(agrees(download(dx), checked_dx(), tolerance(f16)));
+  }
+}
+
 TEST_F(ConvolutionGradient, SaysWhatUnevenPaddingCosts) {
   settings.pad_after = {4, 2};
   draw_dy();

@@ -1,5 +1,7 @@
 #include "cudnn/convolution/routes.hpp"
 
+#include <algorithm>
+
 namespace restride::cudnn {
 namespace {
 
@@ -33,10 +35,11 @@ double float64_slowdown(const Layout& filter, const Layout& y) {
   return 0.4 * static_cast<double>(y.size()) * per_output / 1.1e6;
 }
 
-/// The zeros at the ends of x and of y that stand in for a gradient's uneven padding.
+/// The zeros that stand in for what cuDNN gets wrong in a gradient.
 struct Extension {
   std::vector<Padding> of_x;
   std::vector<Padding> of_y;
+  std::vector<Spacing> of_filter;
 };
 
 /// Many engines take a gradient with uneven padding, and give wrong values. So they are shown the padding before on
@@ -58,12 +61,28 @@ Extension even_out(SlidingWindow& window, const Layout& x) {
   return extension;
 }
 
+/// cuDNN 9.14 may crash or hang on a 3-D data gradient that has both a stride and a dilation. So it is shown a filter
+/// with the dilation written out.
+std::vector<Spacing> write_out_dilation(SlidingWindow& window, const Layout& filter) {
+  std::vector<Spacing> spacing;
+  for (int i = 0; window.space.rank() == 3 && std::ranges::max(window.stride) > 1 && i < 3; ++i) {
+    if (window.size[i] > 1 && window.dilation[i] > 1) {
+      spacing.push_back({filter.axes()[2 + i], window.dilation[i]});
+    }
+    window.size[i] = window.reach(i);
+    window.dilation[i] = 1;
+  }
+  return spacing;
+}
+
 /// Amends the forms of a gradient's operands. An addend is handed over as the result is.
 void amend_gradient(Route& route, const Convolution& convolution, const Extension& extension, const Layout& filter) {
   const bool of_filter = convolution.direction == Direction::filter_gradient;
   route.forms[of_filter ? 1 : 0].padding = extension.of_y;
   if (of_filter) {
     route.forms[0].padding = extension.of_x;
+  } else {
+    route.forms[1].spacing = extension.of_filter;
   }
   const std::size_t last = convolution.has_addend() ? Convolution::addend : Convolution::result;
   for (std::size_t i = Convolution::result; i <= last; ++i) {
@@ -82,7 +101,10 @@ void add_routes(Call& call, Convolution& convolution, const Layout& x, const Lay
   const DType dtype = convolution.operand_type;
   const bool depthwise = options.groups > 1 && filter.extents()[1] == 1;
   const bool is_gradient = convolution.direction != Direction::forward;
-  const Extension extension = is_gradient ? even_out(convolution.window, x) : Extension{};
+  Extension extension = is_gradient ? even_out(convolution.window, x) : Extension{};
+  if (convolution.direction == Direction::data_gradient) {
+    extension.of_filter = write_out_dilation(convolution.window, filter);
+  }
   const auto add = [&](const char* name, Order (*order_of)(const Axes&), double penalty) {
     Route& route = call.route(name, order_of, penalty);
     if (is_gradient) {
