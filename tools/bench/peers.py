@@ -107,8 +107,9 @@ def measure_one(contender: Callable[[Work], Call], work: Work, expected: np.ndar
         fill(work.output, 0xFF)
     call = contender(work)
     first, result = time_calls(call, 1)
-    # On a small case, a slow first call means only that the library was starting up.
-    seconds = best_time(call, first, least_rounds=3 if work.source.nbytes < 16 << 20 else 0)
+    # On a GPU or on a small case, a slow first call means only that the library was starting up.
+    is_quick = work.source.device != "cpu" or work.source.nbytes < 16 << 20
+    seconds = best_time(call, first, least_rounds=3 if is_quick else 0)
     if contender is not plain_copy:
         check(restride.wrap(result, work.output.axes) if call.allocates else work.output, expected, not work.normalises)
     return seconds

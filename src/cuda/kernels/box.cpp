@@ -10,8 +10,7 @@
 namespace restride::cuda {
 namespace {
 
-/// Six to eight blocks of this size share a recent multiprocessor.
-constexpr std::int64_t max_box_bytes = 24 << 10;
+/// Six blocks of this size share a recent multiprocessor.
 constexpr std::int64_t max_shared_bytes = 36 << 10;
 static_assert(max_shared_bytes < SmallDivisor::limit);
 /// A small copy takes smaller boxes, so that there are about this many.
@@ -92,7 +91,7 @@ Strides place_reads(BoxShape& shape, const Problem& problem, const BoxExtents& b
 /// too unless that leaves it only one.
 std::int64_t lanes_for(std::int64_t unit, std::int64_t row_bytes, std::int64_t period) {
   const std::int64_t words = std::max<std::int64_t>(row_bytes / BoxShape::word_bytes, 1);
-  const std::int64_t words_per_lane = std::max<std::int64_t>(5 - unit, 2);
+  const std::int64_t words_per_lane = BoxTuning::of(unit).words_per_lane;
   const std::int64_t least = period / std::gcd(period, BoxShape::word_bytes / unit);
   const std::int64_t wanted = std::lcm(least, sector_bytes / BoxShape::word_bytes);
   const std::int64_t granule = 2 * wanted <= words ? wanted : least;
@@ -257,8 +256,9 @@ BoxShape::BoxShape(Problem problem)
     (loop.source_stride < 0 ? source_begin : source_end) += (loop.extent - 1) * loop.source_stride;
   }
   problem.unfold_run(unit);
+  const std::int64_t most = BoxTuning::of(unit).box_bytes;
   // Tables and padding come on top of the budget, and are large when rows are short.
-  for (std::int64_t budget = std::clamp<std::int64_t>(problem.bytes() / wanted_blocks, 2 << 10, max_box_bytes);;
+  for (std::int64_t budget = std::clamp<std::int64_t>(problem.bytes() / wanted_blocks, 2 << 10, most);;
        budget = budget * 3 / 4) {
     const BoxExtents box(problem, budget);
     place(*this, problem, box);

@@ -120,11 +120,10 @@ BoxExtents::BoxExtents(const Problem& problem, std::int64_t budget) {
   const auto fits = [&](std::int64_t read, std::int64_t written) {
     return volume(problem, sizes_for(problem, *this, read, written)) <= units;
   };
-  // The ends of a row cost more to write than to read, and most so for single bytes.
-  const std::int64_t aspect = problem.run_bytes == 1 ? 3 : 2;
+  const std::int64_t aspect = BoxTuning::of(problem.run_bytes).aspect;
   std::int64_t read = largest(1, units, [&](std::int64_t n) { return fits(n, n * aspect); });
   std::int64_t written = read * aspect;
-  // So a loop that is somewhat too long is better written whole than in parts, at the source's cost.
+  // A row's ends cost more to write than to read, so a loop that is somewhat too long is better written whole.
   if (const std::int64_t whole = whole_loops(problem, destination_order, written);
       whole <= 3 * written && fits(1, whole)) {
     written = whole;

@@ -6,6 +6,17 @@
 
 namespace restride::cuda {
 
+/// What suits a unit's width. These did best in a search over 400 random cases on an H100.
+struct BoxTuning {
+  static constexpr BoxTuning of(std::int64_t unit) {
+    return unit == 1 ? BoxTuning{24 << 10, 3, 4} : unit == 2 ? BoxTuning{24 << 10, 1, 3} : BoxTuning{16 << 10, 2, 2};
+  }
+
+  std::int64_t box_bytes;
+  std::int64_t aspect;  ///< How many times as long a destination row is as a source row.
+  std::int64_t words_per_lane;
+};
+
 /// How much of each loop a box takes.
 struct BoxExtents {
   /// A box of about `budget` bytes, with long rows on both sides.
