@@ -61,11 +61,11 @@ Extension even_out(SlidingWindow& window, const Layout& x) {
   return extension;
 }
 
-/// cuDNN 9.14 may crash or hang on a 3-D data gradient that has both a stride and a dilation. So it is shown a filter
+/// cuDNN 9.14 may crash or hang on a data gradient that has both a stride and a dilation. So it is shown a filter
 /// with the dilation written out.
 std::vector<Spacing> write_out_dilation(SlidingWindow& window, const Layout& filter) {
   std::vector<Spacing> spacing;
-  for (int i = 0; window.space.rank() == 3 && std::ranges::max(window.stride) > 1 && i < 3; ++i) {
+  for (int i = 0; std::ranges::max(window.stride) > 1 && i < window.space.rank(); ++i) {
     if (window.size[i] > 1 && window.dilation[i] > 1) {
       spacing.push_back({filter.axes()[2 + i], window.dilation[i]});
     }

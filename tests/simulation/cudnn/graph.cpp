@@ -79,9 +79,9 @@ Operation convolution_from(Graph& graph, const Descriptor& operation) {
       convolution.window.padding != settings.list<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS)) {
     throw Refusal{CUDNN_STATUS_INTERNAL_ERROR, "real engines give wrong gradients when the padding is uneven"};
   }
-  if (const Window& window = convolution.window; names.written == Convolution::x && window.strides.size() == 3 &&
-                                                 product(window.strides) > 1 && product(window.dilations) > 1) {
-    throw Refusal{CUDNN_STATUS_INTERNAL_ERROR, "real engines crash on a 3-D data gradient that is strided and dilated"};
+  if (const Window& window = convolution.window;
+      names.written == Convolution::x && product(window.strides) > 1 && product(window.dilations) > 1) {
+    throw Refusal{CUDNN_STATUS_INTERNAL_ERROR, "real engines crash on a data gradient that is strided and dilated"};
   }
   return {convolution, settings.value<cudnnDataType_t>(CUDNN_ATTR_CONVOLUTION_COMP_TYPE), inputs,
           convolution.tensors[names.written]};
