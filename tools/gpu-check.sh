@@ -62,6 +62,7 @@ step "random copy benchmark" "$program" bench --device cuda --random 100
 step "transform benchmark" run_python "$root/tools/bench/transforms.py"
 step "cuDNN benchmark" run_python "$root/tools/bench/cudnn.py"
 step "cuDNN order benchmark" run_python "$root/tools/bench/cudnn_orders.py"
+step "convolution layout benchmark" "$program" bench --convolution 64,64,56,56 --weights 64,64,3,3 --padding 1
 step "VGG16 benchmark" run_python "$root/examples/vgg16.py"
 step "Python overhead benchmark" run_python "$root/tools/bench/python_overhead.py"
 ((${#results[@]} > 0)) || die "no step is named like '$only'"

@@ -279,3 +279,9 @@ def test_convert_file_casts_into_blocks_and_load_and_save_keep_them(tmp_path):
     for axes in ["NCHWV", "NHWC4c", "NCHW4c:C=2"]:
         with pytest.raises(ValueError, match="contradicts"):
             restride.load(tmp_path / "b.h5", axes)
+
+
+@pytest.mark.gpu
+def test_a_gpu_tensor_is_saved():
+    restride.save("y.npy", restride.wrap(IMAGES, "NHWC").to("NHWC", device="cuda").view("NCHW"))
+    assert np.array_equal(np.load("y.npy"), IMAGES.transpose(0, 3, 1, 2))

@@ -1,0 +1,36 @@
+"""Calls that PyTorch captures in a CUDA graph, replayed on other values."""
+
+import pytest
+
+import restride
+
+pytestmark = pytest.mark.gpu
+
+
+def replayed(torch, call, source):
+    """Captures `call` after one plain run, and replays it on a source with new values."""
+    call()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        call()
+    source.uniform_()
+    graph.replay()
+    torch.cuda.synchronize()
+
+
+def test_a_conversion(torch):
+    source, result = torch.zeros(4, 3, 50, 70, device="cuda"), torch.zeros(4, 50, 70, 3, device="cuda")
+    replayed(torch, lambda: restride.wrap(source, "NCHW").copy_to(restride.wrap(result, "NHWC")), source)
+    assert torch.equal(result, source.permute(0, 2, 3, 1))
+
+
+def test_a_convolution_that_stages_its_operands(torch, cudnn):
+    x, w, y = (torch.rand(shape, device="cuda") for shape in [(9, 7, 8, 2), (3, 2, 8, 4), (8, 5, 4, 2)])
+
+    def convolve():
+        cudnn.convolution(restride.wrap(x, "WHCN"), restride.wrap(w, "HWIO"), out=restride.wrap(y, "WHCN"))
+
+    replayed(torch, convolve, x)
+    expected = torch.nn.functional.conv2d(x.cpu().permute(3, 2, 1, 0), w.cpu().permute(3, 2, 0, 1))
+    torch.testing.assert_close(y.cpu().permute(3, 2, 1, 0), expected, rtol=1e-4, atol=1e-4)
