@@ -33,13 +33,15 @@ bool same_elements(const Tensor& a, const Tensor& b) {
 
 [[noreturn]] void refuse_copies(const Explanation& explanation) {
   std::string reasons;
+  bool grows = false;  // Then no order would help.
   for (const Passage& operand : explanation.operands) {
     if (operand.copied()) {
       reasons += concat(reasons.empty() ? "" : "; ", operand.name, " needs one, because ", operand.reason);
+      grows = grows || operand.handed.size() != operand.given.size();
     }
   }
-  fail(ErrorCode::copy_required, "cannot run without a copy: ", reasons, "; allow copies, or store the operands ",
-       explanation.route);
+  fail(ErrorCode::copy_required, "cannot run without a copy: ", reasons, "; allow copies",
+       grows ? "" : concat(", or store the operands ", explanation.route));
 }
 
 /// Whether a piece of the batch would start at an address that cuDNN cannot take.

@@ -11,7 +11,7 @@ namespace {
 struct Pair {
   Pair(const TensorView& given, const TensorView& staged, const Form& form) : operand(given), padded(staged) {
     for (const char axis : form.flips) {
-      operand = operand.flip(axis);
+      padded = padded.flip(axis);
     }
     for (const Spacing& spacing : form.spacing) {
       padded = padded.slice(spacing.axis, {.step = spacing.step});

@@ -150,6 +150,13 @@ TEST_F(SanitizedConvolutionGradient, StridesAndDilatesInThreeDimensions) {
   }
 }
 
+TEST_F(ConvolutionGradient, FlipsIntoABlockedFormat) {
+  const Tensor dw = convolution_filter_gradient(
+      upload({"NCL", {1, 1, 4}, {1, 2, 3, 4}}, "NCL", f32), upload({"NCL", {1, 1, 2}, {1, 1}}, "NCL", f32),
+      upload(HostArray::filled("OIL", {1, 1, 3}), "OIL", f32), {.flip = true}, {.format = "OIL[L2]"});
+  EXPECT_TRUE(agrees(download(dw.to("OIL")), {"OIL", {1, 1, 3}, {7, 5, 3}}, 1e-4));
+}
+
 TEST_F(ConvolutionGradient, SaysWhatUnevenPaddingCosts) {
   settings.pad_after = {4, 2};
   draw_dy();

@@ -51,6 +51,9 @@ struct ConvolutionOptions {
 [[nodiscard]] RESTRIDE_API Tensor prepare_filter(const Operand& x, const Operand& filter,
                                                  const ConvolutionOptions& options = {}, const CallOptions& call = {});
 
+// A gradient may stage an operand whatever its layout, if the padding is uneven or, for x, if there are both a stride
+// and a dilation.
+
 /// The gradient of x from that of the result, which is also the transposed convolution of `dy`. `extents` are the
 /// spatial extents of x; if empty, the smallest that give dy's. Alpha, addend, bias and activation apply to this call's
 /// own result.

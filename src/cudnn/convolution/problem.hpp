@@ -19,7 +19,7 @@ struct Convolution {
   Direction direction;
   const ConvolutionOptions& options;
   SlidingWindow window;
-  /// Whether cuDNN reverses the filter. Otherwise a flip, if there is one, is in the filter's view.
+  /// Whether cuDNN reverses the filter. Otherwise any flip is in the filter's view, or in the staging of its gradient.
   bool reverses = false;
   DType operand_type;
   DType sum_type;

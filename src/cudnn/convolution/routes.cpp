@@ -88,7 +88,7 @@ void amend_gradient(Route& route, const Convolution& convolution, const Extensio
   for (std::size_t i = Convolution::result; i <= last; ++i) {
     if (!of_filter) {
       route.forms[i].padding = extension.of_x;
-    } else if (convolution.options.flip && !convolution.reverses) {
+    } else if (convolution.options.flip && !convolution.reverses && std::ranges::max(convolution.window.size) > 1) {
       route.forms[i].flips = filter.axes().letters().substr(2);
     }
   }
