@@ -1,64 +1,62 @@
 # The tests link these objects themselves, to reach hidden symbols.
 add_library(restride_cudnn_internal OBJECT
-  attention/arrangement.cpp
-  attention/pytorch.cpp
-  attention/spec.cpp
-  attention/steps.cpp
-  axis_roles.cpp
-  call.cpp
-  constants.cpp
-  convolution/convolution.cpp
-  convolution/graph_builder.cpp
-  convolution/problem.cpp
-  convolution/routes.cpp
-  ctc.cpp
-  decision.cpp
-  deprecated/activation.cpp
-  deprecated/activation_descriptor.cpp
-  deprecated/arithmetic.cpp
-  deprecated/attention.cpp
-  deprecated/attention_descriptor.cpp
-  deprecated/attention_weights.cpp
-  deprecated/batch_norm.cpp
-  deprecated/elementwise.cpp
-  deprecated/epilogue.cpp
-  deprecated/filter_descriptor.cpp
-  deprecated/pooling.cpp
-  deprecated/transform.cpp
-  descriptors.cpp
-  dimensions.cpp
-  dropout.cpp
-  element_types.cpp
-  engines.cpp
-  execution.cpp
-  explain.cpp
-  generator.cpp
-  graph.cpp
-  handle.cpp
-  library.cpp
-  rearrangement.cpp
-  reduction.cpp
-  rnn/forward.cpp
-  rnn/frameworks.cpp
-  rnn/gradient.cpp
-  rnn/network.cpp
-  rnn/problem.cpp
-  rnn/sequences.cpp
-  rnn/spec.cpp
-  rnn/weights.cpp
-  run.cpp
-  session.cpp
-  softmax.cpp
-  staging.cpp
-  stored_order.cpp
-  window.cpp)
+  runtime/constants.cpp
+  runtime/generator.cpp
+  runtime/handle.cpp
+  runtime/library.cpp
+  runtime/session.cpp
+  describe/descriptors.cpp
+  describe/dimensions.cpp
+  describe/roles.cpp
+  describe/types.cpp
+  describe/window.cpp
+  graph/engines.cpp
+  graph/node.cpp
+  dispatch/call.cpp
+  dispatch/decision.cpp
+  dispatch/execution.cpp
+  dispatch/explain.cpp
+  dispatch/run.cpp
+  dispatch/staging.cpp
+  dispatch/stored_order.cpp
+  ops/activation.cpp
+  ops/arithmetic.cpp
+  ops/attention/arrangement.cpp
+  ops/attention/attention.cpp
+  ops/attention/descriptor.cpp
+  ops/attention/pytorch.cpp
+  ops/attention/spec.cpp
+  ops/attention/steps.cpp
+  ops/attention/weights.cpp
+  ops/batch_norm.cpp
+  ops/convolution/convolution.cpp
+  ops/convolution/epilogue.cpp
+  ops/convolution/graph_builder.cpp
+  ops/convolution/problem.cpp
+  ops/convolution/routes.cpp
+  ops/ctc.cpp
+  ops/dropout.cpp
+  ops/elementwise.cpp
+  ops/pooling.cpp
+  ops/reduction.cpp
+  ops/rnn/forward.cpp
+  ops/rnn/frameworks.cpp
+  ops/rnn/gradient.cpp
+  ops/rnn/network.cpp
+  ops/rnn/problem.cpp
+  ops/rnn/sequences.cpp
+  ops/rnn/spec.cpp
+  ops/rnn/weights.cpp
+  ops/softmax.cpp
+  ops/transform/rearrangement.cpp
+  ops/transform/transform.cpp)
 restride_configure_target(restride_cudnn_internal)
 target_include_directories(restride_cudnn_internal PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(restride_cudnn_internal SYSTEM PUBLIC ${RESTRIDE_CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(restride_cudnn_internal PUBLIC restride::restride ${CMAKE_DL_LIBS})
 
 if(RESTRIDE_CUDNN_LIBRARY)
-  set_property(SOURCE library.cpp PROPERTY COMPILE_DEFINITIONS RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
+  set_property(SOURCE runtime/library.cpp PROPERTY COMPILE_DEFINITIONS RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
 endif()
 
 add_library(restride_cudnn SHARED c_api/call.cpp c_api/convolution.cpp c_api/pooling.cpp)

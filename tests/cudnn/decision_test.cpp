@@ -1,10 +1,10 @@
-#include "cudnn/decision.hpp"
+#include "cudnn/dispatch/decision.hpp"
 
 #include <gtest/gtest.h>
 
-#include "cudnn/axis_roles.hpp"
-#include "cudnn/cache.hpp"
+#include "cudnn/describe/roles.hpp"
 #include "cudnn/placements.hpp"
+#include "cudnn/runtime/cache.hpp"
 #include "restride/cudnn.hpp"
 #include "restride/system.hpp"
 #include "support/refusal.hpp"

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "cudnn/convolution/graph_builder.hpp"
-#include "cudnn/element_types.hpp"
+#include "cudnn/describe/types.hpp"
+#include "cudnn/ops/convolution/graph_builder.hpp"
 #include "cudnn/placements.hpp"
 #include "restride/cudnn.hpp"
 #include "support/refusal.hpp"

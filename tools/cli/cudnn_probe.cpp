@@ -11,7 +11,7 @@
 #include <memory>
 #include <string_view>
 
-#include "cudnn/library_names.hpp"
+#include "cudnn/runtime/library_names.hpp"
 
 #ifdef RESTRIDE_CUDNN_VERSION_HEADER
 #include RESTRIDE_CUDNN_VERSION_HEADER

@@ -1,0 +1,51 @@
+#include "cudnn/describe/window.hpp"
+
+#include <algorithm>
+
+#include "cudnn/describe/dimensions.hpp"
+#include "cudnn/describe/roles.hpp"
+#include "layout/message.hpp"
+
+namespace restride::cudnn {
+
+PerAxis SlidingWindow::positions(const Layout& image) const {
+  PerAxis counts;
+  for (int i = 0; i < space.rank(); ++i) {
+    const std::int64_t padded = image.extents()[2 + i] + before[i] + after[i];
+    if (padded < reach(i)) {
+      fail(ErrorCode::mismatch, "the window spans ", reach(i), " along ", space[i], ", where the data has only ",
+           padded, " with its padding");
+    }
+    counts.push_back(((padded - reach(i)) / stride[i]) + 1);
+  }
+  return counts;
+}
+
+Axes sliding_axes(const Axes& image) {
+  const Axes space = spatial_axes(image);
+  if (space.rank() < 1 || space.rank() > 3) {
+    fail(ErrorCode::unsupported, "it takes 1 to 3 spatial axes beside ", image[0], " and ", image[1], ", not ",
+         space.rank(), space.rank() > 0 ? concat(" (", space, ')') : "");
+  }
+  return space;
+}
+
+PerAxis for_each_axis(std::string_view name, const PerAxis& values, const Axes& space, std::int64_t least) {
+  const auto rank = static_cast<std::size_t>(space.rank());
+  if (values.size() != 1 && values.size() != rank) {
+    fail(ErrorCode::invalid_argument, "the ", name, " is ", values, "; give one value, or one for each of ", space);
+  }
+  if (std::ranges::any_of(values, [&](std::int64_t value) { return value < least || value > max_elements; })) {
+    fail(ErrorCode::invalid_argument, "the ", name, " is ", values, "; each value must be from ", least, " to ",
+         max_elements);
+  }
+  return values.size() == rank ? values : PerAxis(rank, values.front());
+}
+
+std::vector<std::int64_t> image_extents(std::int64_t samples, std::int64_t channels, const PerAxis& space) {
+  std::vector<std::int64_t> extents{samples, channels};
+  std::ranges::copy(space, std::back_inserter(extents));
+  return extents;
+}
+
+}  // namespace restride::cudnn

@@ -1,0 +1,138 @@
+#include "cudnn/dispatch/decision.hpp"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "layout/message.hpp"
+
+namespace restride::cudnn {
+namespace {
+
+std::int64_t padded_extent(const Layout& layout, const Padding& padding) {
+  const std::int64_t group = layout.extent(padding.axis) / padding.groups;
+  return (group + padding.multiple - 1) / padding.multiple * padding.multiple * padding.groups;
+}
+
+const Padding* needed_padding(const Layout& layout, const Form& form) {
+  const auto found = std::ranges::find_if(form.padding, [&](const Padding& padding) {
+    return padded_extent(layout, padding) != layout.extent(padding.axis);
+  });
+  return found == form.padding.end() ? nullptr : &*found;
+}
+
+std::string staging_reason(const Argument& argument, const Form& form) {
+  const Layout& layout = argument.layout;
+  if (const Padding* padding = needed_padding(layout, form)) {
+    const std::string needed = concat("multiples of ", padding->multiple, padding->groups > 1 ? " in each group" : "");
+    return concat("its axis ", padding->axis, " is padded from ", layout.extent(padding->axis), " to ",
+                  padded_extent(layout, *padding), ", as cuDNN needs ",
+                  padding->purpose.empty() ? needed : padding->purpose);
+  }
+  if (!form.spacing.empty()) {
+    return concat("cuDNN takes its dilation along ", form.spacing.front().axis, " as zeros");
+  }
+  if (!form.flips.empty()) {
+    return concat("cuDNN takes it reversed along ", form.flips);
+  }
+  if (layout.is_dense(form.order)) {
+    return concat("its address is not a multiple of ", alignment, " bytes");
+  }
+  if (layout.block()) {
+    return concat("its axis ", layout.block().axis, " is stored in blocks");
+  }
+  for (const char axis : layout.axes().letters()) {
+    if (layout.extent(axis) > 1 && layout.stride(axis) <= 0) {
+      return concat("its axis ", axis, layout.stride(axis) == 0 ? " is broadcast" : " is flipped");
+    }
+  }
+  if (const Order stored = layout.memory_order(); layout.is_dense(stored)) {
+    return concat("it is stored in the order ", stored, ", not ", form.order);
+  }
+  return "it is not dense";
+}
+
+}  // namespace
+
+Layout handed_layout(const Argument& argument, const Form& form) {
+  const Layout& layout = argument.layout;
+  std::array<std::int64_t, max_rank> extents{};
+  std::ranges::copy(layout.extents(), extents.begin());
+  for (const Padding& padding : form.padding) {
+    extents[layout.axes().position(padding.axis)] = padded_extent(layout, padding);
+  }
+  for (const Spacing& spacing : form.spacing) {
+    extents[layout.axes().position(spacing.axis)] = ((layout.extent(spacing.axis) - 1) * spacing.step) + 1;
+  }
+  return {Format(layout.axes(), form.order), std::span(extents).first(layout.rank())};
+}
+
+bool is_staged(const Argument& argument, const Form& form) {
+  const bool fits = argument.any_order || (argument.aligned && argument.layout.is_dense(form.order));
+  return argument.layout.size() > 0 &&
+         (!fits || !form.flips.empty() || !form.spacing.empty() || needed_padding(argument.layout, form) != nullptr);
+}
+
+double copy_microseconds(std::int64_t bytes) {
+  // An H100 or H200, roughly. Only the ratio to an operation's penalties matters, and those scale alike.
+  constexpr double launch = 2;
+  constexpr double bytes_per_microsecond = 1.7e6;
+  return launch + (static_cast<double>(bytes) / bytes_per_microsecond);
+}
+
+std::vector<Candidate> rank_routes(std::span<const Argument> arguments, std::span<const Route> routes,
+                                   bool avoid_copies) {
+  std::vector<Candidate> candidates;
+  for (std::size_t route = 0; route < routes.size(); ++route) {
+    Candidate& candidate = candidates.emplace_back(Candidate{route, routes[route].penalty, 0});
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Argument& argument = arguments[i];
+      if (const Form& form = routes[route].forms[i]; is_staged(argument, form)) {
+        const int passes = argument.access == Access::update ? 2 : 1;
+        candidate.microseconds +=
+            passes * copy_microseconds(handed_layout(argument, form).size() * argument.dtype.size());
+        ++candidate.staged;
+      }
+    }
+  }
+  std::ranges::sort(candidates, {}, [&](const Candidate& candidate) {
+    return std::tuple(avoid_copies && candidate.staged > 0, candidate.microseconds, candidate.route);
+  });
+  return candidates;
+}
+
+Explanation explain_route(std::string_view operation, std::span<const Argument> arguments, const Route& route) {
+  Explanation explanation{std::string(operation), route.name, {}};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    const Form& form = route.forms[i];
+    const Layout given = argument.any_order ? handed_layout(argument, {form.order}) : argument.layout;
+    explanation.operands.push_back({std::string(argument.name), given, handed_layout(argument, form),
+                                    is_staged(argument, form) ? staging_reason(argument, form) : ""});
+  }
+  return explanation;
+}
+
+std::int64_t samples_per_piece(std::span<const Argument> arguments, const Route& route, std::int64_t most,
+                               std::int64_t limit) {
+  std::int64_t samples = most;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    const Form& form = route.forms[i];
+    const bool grows = !form.padding.empty() || !form.spacing.empty();
+    const std::int64_t size = grows ? handed_layout(argument, form).size() : argument.layout.size();
+    if (size <= limit) {
+      continue;
+    }
+    const std::int64_t unit = argument.batched ? size / argument.layout.extents()[0] : size;
+    if (unit > limit) {
+      fail(ErrorCode::overflow, argument.batched ? "one sample of " : "", argument.name, " has ", unit,
+           " elements, past cuDNN's size limit of ", limit, "; split it");
+    }
+    samples = std::min(samples, limit / unit);
+  }
+  // Then every piece is aligned if the first is.
+  return samples < most && samples > alignment ? samples - (samples % alignment) : samples;
+}
+
+}  // namespace restride::cudnn

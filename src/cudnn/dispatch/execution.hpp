@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "cudnn/dispatch/decision.hpp"
+#include "cudnn/runtime/session.hpp"
+
+namespace restride::cudnn {
+
+/// The operands as cuDNN gets them: dense and aligned, with their axes in its order, in the order of their declaration.
+using Handed = std::span<const TensorView>;
+
+/// Makes an operation's cuDNN calls. If it throws `unsupported`, which it must do before it writes, the next route is
+/// tried. It runs once per piece of the batch, and several times while routes are timed.
+using Body = std::function<void(Session& session, Handed operands)>;
+
+/// A checked call, ready to run.
+struct Job {
+  std::vector<Argument> arguments;
+  /// One per argument, with its axes in cuDNN's order. Empty for a result that is to be allocated.
+  std::vector<std::optional<Tensor>> tensors;
+  std::vector<Route> routes;
+  /// The operation's name, and whatever else besides its operands bears on the speed of its routes.
+  Key key;
+  /// Whether samples are independent. They are the first axis of the first argument.
+  bool splits_batch = false;
+};
+
+/// How many samples each piece of the batch has on `route`, and how many pieces that makes.
+struct Split {
+  std::int64_t samples = 0;
+  std::int64_t pieces = 1;
+};
+Split split_batch(const Job& job, const Route& route, const CallOptions& options);
+
+/// Gives the job's unallocated results their memory, in the orders of `route` where they may have any.
+void allocate_results(Job& job, const Route& route, Device device, const Context& context);
+
+/// Runs the job on the first of `candidates` that cuDNN takes, or on the fastest if the options ask to measure, and
+/// returns that route. Fills in the job's results.
+const Route& execute(Job& job, std::span<const Candidate> candidates, Device device, const CallOptions& options,
+                     const Body& body);
+
+}  // namespace restride::cudnn

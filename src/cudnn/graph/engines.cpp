@@ -1,0 +1,123 @@
+#include "cudnn/graph/engines.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "layout/message.hpp"
+
+namespace restride::cudnn {
+namespace {
+
+template <class Note, std::size_t Capacity>
+std::vector<Note> read_notes(const Node& engine, Node::Name name, cudnnBackendAttributeType_t type) {
+  std::array<Note, Capacity> notes{};
+  const std::int64_t count = engine.read(name, type, Capacity, notes.data());
+  return {notes.begin(), notes.begin() + std::min<std::int64_t>(count, Capacity)};
+}
+
+bool is_allowed(cudnnBackendNumericalNote_t note, const EngineRules& rules) {
+  return note != CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS &&
+         (note != CUDNN_NUMERICAL_NOTE_TENSOR_CORE || rules.tensor_cores) &&
+         (note != CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC || rules.nondeterministic) &&
+         (note != CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION || rules.narrow_sums);
+}
+
+/// An engine that wants its operands reordered beforehand would misread ours.
+bool is_allowed(cudnnBackendBehaviorNote_t note, const EngineRules& rules) {
+  return note != CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER &&
+         note != CUDNN_BEHAVIOR_NOTE_REQUIRES_BIAS_INT8x32_REORDER &&
+         (note != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION || !rules.optional);
+}
+
+bool is_allowed(const Node& configuration, const EngineRules& rules) {
+  const Node engine = configuration.read_nodes(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+  const auto allowed = [&](auto note) { return is_allowed(note, rules); };
+  const auto numerics = read_notes<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT>(
+      engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
+  if (rules.optional && rules.tensor_cores && std::ranges::count(numerics, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) == 0) {
+    return false;
+  }
+  return std::ranges::all_of(numerics, allowed) &&
+         std::ranges::all_of(read_notes<cudnnBackendBehaviorNote_t, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT>(
+                                 engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE),
+                             allowed);
+}
+
+std::vector<Node> configurations(const Node& graph, cudnnBackendHeurMode_t mode) {
+  Node heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+  heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode)
+      .finalize();
+  const std::int64_t count = heuristics.read(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, nullptr);
+  return heuristics.read_nodes(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, count);
+}
+
+/// cuDNN declines graphs, heuristics and engines with all kinds of status, and another may still work.
+template <class Attempt>
+void attempt(std::string& why_not, const Attempt& step) {
+  try {
+    step();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) {
+      throw;
+    }
+    why_not = error.what();
+  }
+}
+
+}  // namespace
+
+GraphPlan::GraphPlan(cudnnHandle_t handle, const Node& configuration) : plan_(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
+  plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle)
+      .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
+      .finalize()
+      .read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &workspace_bytes_);
+}
+
+void GraphPlan::run(Session& session, std::span<const std::int64_t> ids, std::span<void* const> addresses) const {
+  void* workspace = session.workspace(workspace_bytes_);
+  Node pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+  pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses.size(), addresses.data())
+      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
+      .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace)
+      .finalize();
+  RESTRIDE_CUDNN_CALL(cudnnBackendExecute, session.handle(), plan_.get(), pack.get());
+}
+
+std::vector<GraphPlan> find_plans(cudnnHandle_t handle, std::span<const Node> operations, const EngineRules& rules,
+                                  std::size_t most, std::string& why_none) {
+  std::vector<GraphPlan> plans;
+  std::string failure;
+  int ruled_out = 0;
+  std::int64_t least_workspace = 0;
+  const auto consider = [&](const Node& configuration) {
+    if (!is_allowed(configuration, rules)) {
+      ++ruled_out;
+    } else if (const GraphPlan plan(handle, configuration); plan.workspace_bytes() <= rules.workspace_limit) {
+      plans.push_back(plan);
+    } else if (least_workspace == 0 || plan.workspace_bytes() < least_workspace) {
+      least_workspace = plan.workspace_bytes();
+    }
+  };
+  attempt(failure, [&] {
+    Node graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+    graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle).finalize();
+    for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+      std::vector<Node> offered;
+      if (plans.empty() && (mode == CUDNN_HEUR_MODE_A || !rules.optional)) {
+        attempt(failure, [&] { offered = configurations(graph, mode); });
+      }
+      for (std::size_t i = 0; i < offered.size() && plans.size() < most; ++i) {
+        attempt(failure, [&] { consider(offered[i]); });
+      }
+    }
+  });
+  if (plans.empty()) {
+    why_none = concat("cuDNN has no engine for it", failure.empty() ? "" : concat(" (", failure, ')'),
+                      ruled_out > 0 ? concat("; the options on precision and determinism rule out ", ruled_out) : "",
+                      least_workspace > 0 ? concat("; one would run with a workspace limit of ", least_workspace) : "");
+  }
+  return plans;
+}
+
+}  // namespace restride::cudnn

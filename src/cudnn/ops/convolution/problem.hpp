@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cudnn/describe/types.hpp"
+#include "cudnn/describe/window.hpp"
+#include "cudnn/dispatch/execution.hpp"
+#include "restride/cudnn/convolution.hpp"
+
+namespace restride::cudnn {
+
+/// Which of x, the filter and y is computed from the other two.
+enum class Direction { forward, data_gradient, filter_gradient };
+
+/// A checked convolution. Its operands are two factors, the result, and then the addend and the bias if it has them.
+/// The factors are x and the filter, dy and the filter, or x and dy.
+struct Convolution {
+  static constexpr std::size_t result = 2;
+  static constexpr std::size_t addend = 3;
+
+  Direction direction;
+  const ConvolutionOptions& options;
+  SlidingWindow window;
+  /// Whether cuDNN reverses the filter. Otherwise any flip is in the filter's view, or in the staging of its gradient.
+  bool reverses = false;
+  DType operand_type;
+  DType sum_type;
+  bool measures = false;
+
+  [[nodiscard]] bool has_addend() const noexcept { return options.addend && options.beta != 0; }
+  [[nodiscard]] bool activates() const noexcept { return options.activation.kind != ActivationKind::identity; }
+  [[nodiscard]] bool only_scales() const noexcept { return !has_addend() && !options.bias && !activates(); }
+  /// Whether a lone convolution leaves anything to do. It is given no factor of its own, which some engines ignore.
+  [[nodiscard]] bool has_epilogue() const noexcept { return options.alpha != 1 || !only_scales(); }
+  /// The type that a lone convolution writes. An int8 result is rounded only once, after its epilogue.
+  [[nodiscard]] DType bare_type(DType of_result) const noexcept {
+    return of_result == int8 && has_epilogue() ? float32 : of_result;
+  }
+  /// All that a plan depends on besides its operands. Other scaling factors are given to it on each run.
+  [[nodiscard]] Key key() const;
+};
+
+/// Runs it, on the handle's plan for these operands.
+void convolve(const Convolution& convolution, Session& session, Handed operands);
+
+/// Turns the bare `sums` into the result with calls of their own, where no engine does it all. `sums` is the result's
+/// memory, unless that is the addend's or is int8.
+void apply_epilogue(const Convolution& convolution, Session& session, const TensorView& sums, Handed operands);
+
+}  // namespace restride::cudnn
