@@ -11,7 +11,9 @@ add_library(restride_cudnn_internal OBJECT
   describe/types.cpp
   describe/window.cpp
   graph/engines.cpp
+  graph/graph.cpp
   graph/node.cpp
+  graph/run.cpp
   dispatch/call.cpp
   dispatch/decision.cpp
   dispatch/execution.cpp
@@ -31,7 +33,7 @@ add_library(restride_cudnn_internal OBJECT
   ops/batch_norm.cpp
   ops/convolution/convolution.cpp
   ops/convolution/epilogue.cpp
-  ops/convolution/graph_builder.cpp
+  ops/convolution/graph.cpp
   ops/convolution/problem.cpp
   ops/convolution/routes.cpp
   ops/ctc.cpp

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "cudnn/describe/types.hpp"
-#include "cudnn/ops/convolution/graph_builder.hpp"
+#include "cudnn/ops/convolution/problem.hpp"
 #include "cudnn/placements.hpp"
 #include "restride/cudnn.hpp"
 #include "support/refusal.hpp"
@@ -112,7 +112,7 @@ TEST(Descriptors, CudnnAcceptsTheFusedGraphAndChecksItsShapes) {
       .alpha = 2, .beta = 3, .addend = y, .bias = bias, .activation = {ActivationKind::elu}};
   Convolution problem{
       Direction::forward, options, {"HW", {3, 4}, {2, 1}, {0, 0}, {1, 0}, {1, 1}}, false, float16, float32};
-  const std::vector<Node> operations = build_graph(problem, operands, true);
+  const std::vector<Node> operations = build_graph(problem, operands, true).operations();
   EXPECT_EQ(operations.size(), 6);
   Node(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR).set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).finalize();
   problem.window.stride = {1, 1};

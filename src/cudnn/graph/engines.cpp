@@ -67,25 +67,28 @@ void attempt(std::string& why_not, const Attempt& step) {
 
 }  // namespace
 
-GraphPlan::GraphPlan(cudnnHandle_t handle, const Node& configuration) : plan_(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
+GraphPlan::GraphPlan(cudnnHandle_t handle, const Graph& graph, const Node& configuration)
+    : plan_(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR), ids_(graph.ids()) {
   plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle)
       .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
       .finalize()
       .read(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &workspace_bytes_);
 }
 
-void GraphPlan::run(Session& session, std::span<const std::int64_t> ids, std::span<void* const> addresses) const {
+void GraphPlan::run(Session& session, std::span<const void* const> slots) const {
+  std::vector<const void*> addresses(ids_.size());
+  std::ranges::transform(ids_, addresses.begin(), [&](std::int64_t id) { return slots[id - 1]; });
   void* workspace = session.workspace(workspace_bytes_);
   Node pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
   pack.set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, addresses.size(), addresses.data())
-      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
+      .set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids_)
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace)
       .finalize();
   RESTRIDE_CUDNN_CALL(cudnnBackendExecute, session.handle(), plan_.get(), pack.get());
 }
 
-std::vector<GraphPlan> find_plans(cudnnHandle_t handle, std::span<const Node> operations, const EngineRules& rules,
-                                  std::size_t most, std::string& why_none) {
+std::vector<GraphPlan> find_plans(cudnnHandle_t handle, const Graph& graph, const EngineRules& rules, std::size_t most,
+                                  std::string& why_none) {
   std::vector<GraphPlan> plans;
   std::string failure;
   int ruled_out = 0;
@@ -93,19 +96,21 @@ std::vector<GraphPlan> find_plans(cudnnHandle_t handle, std::span<const Node> op
   const auto consider = [&](const Node& configuration) {
     if (!is_allowed(configuration, rules)) {
       ++ruled_out;
-    } else if (const GraphPlan plan(handle, configuration); plan.workspace_bytes() <= rules.workspace_limit) {
+    } else if (const GraphPlan plan(handle, graph, configuration); plan.workspace_bytes() <= rules.workspace_limit) {
       plans.push_back(plan);
     } else if (least_workspace == 0 || plan.workspace_bytes() < least_workspace) {
       least_workspace = plan.workspace_bytes();
     }
   };
   attempt(failure, [&] {
-    Node graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
-    graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle).finalize();
+    Node whole(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+    whole.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, graph.operations())
+        .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle)
+        .finalize();
     for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       std::vector<Node> offered;
       if (plans.empty() && (mode == CUDNN_HEUR_MODE_A || !rules.optional)) {
-        attempt(failure, [&] { offered = configurations(graph, mode); });
+        attempt(failure, [&] { offered = configurations(whole, mode); });
       }
       for (std::size_t i = 0; i < offered.size() && plans.size() < most; ++i) {
         attempt(failure, [&] { consider(offered[i]); });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cudnn/graph/node.hpp"
+#include "cudnn/graph/graph.hpp"
 #include "cudnn/runtime/session.hpp"
 
 namespace restride::cudnn {
@@ -24,20 +24,21 @@ struct EngineRules {
 /// An engine, ready to run a graph.
 class GraphPlan {
  public:
-  GraphPlan(cudnnHandle_t handle, const Node& configuration);
+  GraphPlan(cudnnHandle_t handle, const Graph& graph, const Node& configuration);
 
   [[nodiscard]] std::int64_t workspace_bytes() const noexcept { return workspace_bytes_; }
-  /// Queues it on the tensors with these unique ids, at these addresses.
-  void run(Session& session, std::span<const std::int64_t> ids, std::span<void* const> addresses) const;
+  /// Queues it, with one address for each slot. Those of slots that the graph does not use are passed over.
+  void run(Session& session, std::span<const void* const> slots) const;
 
  private:
   Node plan_;
+  std::vector<std::int64_t> ids_;
   std::int64_t workspace_bytes_ = 0;
 };
 
-/// Up to `most` plans for the graph of `operations`, in the order of cuDNN's heuristics. If there is none, `why_none`
+/// Up to `most` plans for the graph, in the order of cuDNN's heuristics. If there is none, `why_none`
 /// says what stood in the way.
-std::vector<GraphPlan> find_plans(cudnnHandle_t handle, std::span<const Node> operations, const EngineRules& rules,
-                                  std::size_t most, std::string& why_none);
+std::vector<GraphPlan> find_plans(cudnnHandle_t handle, const Graph& graph, const EngineRules& rules, std::size_t most,
+                                  std::string& why_none);
 
 }  // namespace restride::cudnn

@@ -19,7 +19,11 @@ Handle handle_for(Device device, const CallOptions& options) {
 }  // namespace
 
 Session::Session(Device device, const CallOptions& options)
-    : handle_(handle_for(device, options)), lock_(handle_.state_->mutex), current_(device), context_(options.context) {
+    : handle_(handle_for(device, options)),
+      lock_(handle_.state_->mutex),
+      current_(device),
+      context_(options.context),
+      measures_(options.measure) {
   if (handle_.state_->borrowed) {
     RESTRIDE_CUDNN_CALL(cudnnGetStream, handle(), &borrowed_stream_);
   }

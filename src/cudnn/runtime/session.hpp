@@ -23,6 +23,7 @@ class Session {
   [[nodiscard]] cudnnHandle_t handle() const noexcept { return handle_.get(); }
   [[nodiscard]] Device device() const noexcept { return handle_.device(); }
   [[nodiscard]] const Context& context() const noexcept { return context_; }
+  [[nodiscard]] bool measures() const noexcept { return measures_; }
 
   /// Uninitialised memory, aligned for cuDNN. Null for 0 bytes.
   [[nodiscard]] void* workspace(std::size_t bytes);
@@ -64,6 +65,7 @@ class Session {
   std::unique_lock<std::mutex> lock_;
   CurrentDevice current_;
   const Context& context_;
+  bool measures_;
   cudaStream_t borrowed_stream_ = nullptr;
   std::vector<std::shared_ptr<void>> objects_;
   std::vector<std::shared_ptr<void>> memory_;

@@ -36,7 +36,7 @@ class Declaration {
       : call_(call),
         data_(call.input(direction == Direction::data_gradient ? "dy" : "x", data,
                          image_axes(data.layout().axes(), call.roles()))),
-        convolution_{direction, options, {}, false, data.dtype(), data.dtype(), call.options().measure} {
+        convolution_{direction, options, {}, false, data.dtype(), data.dtype()} {
     if (direction == Direction::forward) {
       call.require_type("x", {float16, bfloat16, float32, float64, int8});
     } else {

@@ -1,49 +1,30 @@
 #include "cudnn/ops/convolution/problem.hpp"
 
-#include <limits>
+#include <algorithm>
+#include <array>
 
-#include "cudnn/describe/types.hpp"
-#include "cudnn/graph/engines.hpp"
+#include "cudnn/graph/run.hpp"
 #include "cudnn/ops/activation.hpp"
-#include "cudnn/ops/convolution/graph_builder.hpp"
 #include "layout/message.hpp"
 
 namespace restride::cudnn {
 namespace {
 
-/// Fewer fused plans are timed, since each may cost a compilation.
-constexpr std::size_t plans_to_time(bool fused) { return fused ? 3 : 10; }
-
-struct Kernel {
-  GraphPlan plan;
-  bool fused;
-};
-
-void launch(const Kernel& kernel, const Convolution& convolution, Session& session, Handed operands) {
+void launch(const GraphPlan& plan, bool fused, const Convolution& convolution, Session& session, Handed operands) {
   const TensorView& result = operands[Convolution::result];
   const bool in_place = convolution.has_addend() && operands[Convolution::addend].data() == result.data();
   const DType bare = convolution.bare_type(result.dtype());
-  const bool apart = !kernel.fused && (in_place || bare != result.dtype());
+  const bool apart = !fused && (in_place || bare != result.dtype());
   const TensorView sums = apart ? session.temporary(result.layout(), bare) : result;
-  std::vector<std::int64_t> ids;
-  std::vector<void*> addresses;
-  const auto bind = [&](std::int64_t id, const void* address) {
-    ids.push_back(id);
-    addresses.push_back(const_cast<void*>(address));
-  };
-  for (std::size_t i = 0; i < (kernel.fused ? operands.size() : Convolution::result + 1); ++i) {
-    bind(static_cast<std::int64_t>(i) + 1, i == Convolution::result ? sums.data() : operands[i].data());
-  }
   const auto alpha = static_cast<float>(convolution.options.alpha);
   const auto beta = static_cast<float>(convolution.options.beta);
-  if (kernel.fused && convolution.options.alpha != 1) {
-    bind(alpha_id, &alpha);
-  }
-  if (kernel.fused && convolution.has_addend() && convolution.options.beta != 1) {
-    bind(beta_id, &beta);
-  }
-  kernel.plan.run(session, ids, addresses);
-  if (kernel.fused) {
+  std::array<const void*, Convolution::beta_slot + 1> slots{};
+  std::ranges::transform(operands, slots.begin(), &TensorView::data);
+  slots[Convolution::result] = sums.data();
+  slots[Convolution::alpha_slot] = &alpha;
+  slots[Convolution::beta_slot] = &beta;
+  plan.run(session, slots);
+  if (fused) {
     return;
   }
   try {
@@ -54,58 +35,35 @@ void launch(const Kernel& kernel, const Convolution& convolution, Session& sessi
   }
 }
 
-/// The first that cuDNN offers, or if `several` those worth timing. Fused ones lead.
-std::vector<Kernel> find_kernels(const Convolution& convolution, const Session& session, Handed operands,
-                                 bool several) {
-  const ConvolutionOptions& options = convolution.options;
-  const bool integer = convolution.operand_type == int8;
-  std::vector<Kernel> kernels;
-  std::string why_none;
-  const auto add = [&](bool fused) {
-    // Unfused int8 sums go through memory as float32, which makes their fusion worth a compilation.
-    const EngineRules rules{.tensor_cores = convolution.operand_type != float32 || options.tf32,
-                            .nondeterministic = !options.deterministic,
-                            .narrow_sums = convolution.sum_type == float16,
-                            .optional = fused && !integer && !several,
-                            .workspace_limit = options.workspace_limit};
-    for (const GraphPlan& plan : find_plans(session.handle(), build_graph(convolution, operands, fused), rules,
-                                            several ? plans_to_time(fused) : 1, why_none)) {
-      kernels.push_back({plan, fused});
-    }
-  };
+/// Whether each of the graphs to try is fused.
+std::span<const bool> fusions(const Convolution& convolution, DType result) {
+  static constexpr std::array<bool, 3> both{true, false, true};
+  const std::span<const bool> all(both);
   // The engines for a lone convolution are those of the descriptor API, which writes garbage as int32 and reports
   // success. A graph that ends in an identity keeps them out.
-  const bool exact = operands[Convolution::result].dtype() == int32;
-  if (exact || (convolution.has_epilogue() && convolution.operand_type != float64)) {
-    add(true);
+  if (result == int32) {
+    return all.first(1);
   }
-  if ((several || kernels.empty()) && !exact) {
-    add(false);
+  if (convolution.has_epilogue() && convolution.operand_type != float64) {
+    return all.first(2);
   }
-  if (kernels.empty() && integer && !exact && !convolution.has_epilogue()) {
-    add(true);
-  }
-  if (kernels.empty()) {
-    fail(ErrorCode::unsupported, why_none);
-  }
-  return kernels;
+  return all.subspan(1, convolution.operand_type == int8 ? 2 : 1);
 }
 
-std::shared_ptr<Kernel> fastest_kernel(const Convolution& convolution, Session& session, Handed operands) {
-  const std::vector<Kernel> kernels = find_kernels(convolution, session, operands, true);
-  const Kernel* fastest = &kernels.front();
-  double least = std::numeric_limits<double>::infinity();
-  for (const Kernel& kernel : kernels) {
-    try {
-      if (const double seconds = session.time([&] { launch(kernel, convolution, session, operands); });
-          seconds < least) {
-        least = seconds;
-        fastest = &kernel;
-      }
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if none runs, the first one's own run reports why.
-    }
+Variant variant(const Convolution& convolution, Handed operands, bool fused, bool timed) {
+  const ConvolutionOptions& options = convolution.options;
+  // Unfused int8 sums go through memory as float32, which makes their fusion worth a compilation.
+  const EngineRules rules{.tensor_cores = convolution.operand_type != float32 || options.tf32,
+                          .nondeterministic = !options.deterministic,
+                          .narrow_sums = convolution.sum_type == float16,
+                          .optional = fused && convolution.operand_type != int8 && !timed,
+                          .workspace_limit = options.workspace_limit};
+  Variant made{[&convolution, operands, fused] { return build_graph(convolution, operands, fused); }, rules};
+  if (fused) {
+    // Each plan may cost a compilation.
+    made.worth_timing = convolution.has_epilogue() || operands[Convolution::result].dtype() == int32 ? 3 : 0;
   }
-  return std::make_shared<Kernel>(*fastest);
+  return made;
 }
 
 }  // namespace
@@ -121,19 +79,17 @@ void convolve(const Convolution& convolution, Session& session, Handed operands)
   for (const TensorView& operand : operands) {
     key.add(operand);
   }
-  const Kernel* kernel = nullptr;
-  if (convolution.measures) {
-    const Key measured("measured", key);
-    kernel = session.find<Kernel>(measured);
-    if (kernel == nullptr && session.is_trial) {
-      kernel = session.remember(measured, fastest_kernel(convolution, session, operands));
+  const std::span<const bool> fused = fusions(convolution, operands[Convolution::result].dtype());
+  const auto variants = [&](bool timed) {
+    std::vector<Variant> list;
+    for (const bool each : fused) {
+      list.push_back(variant(convolution, operands, each, timed));
     }
-  }
-  if (kernel == nullptr) {
-    kernel = session.cached(
-        key, [&] { return std::make_shared<Kernel>(find_kernels(convolution, session, operands, false).front()); });
-  }
-  launch(*kernel, convolution, session, operands);
+    return list;
+  };
+  run_graph(session, key, variants, [&](const GraphPlan& plan, std::size_t chosen) {
+    launch(plan, fused[chosen], convolution, session, operands);
+  });
 }
 
 }  // namespace restride::cudnn

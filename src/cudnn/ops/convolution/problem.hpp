@@ -3,6 +3,7 @@
 #include "cudnn/describe/types.hpp"
 #include "cudnn/describe/window.hpp"
 #include "cudnn/dispatch/execution.hpp"
+#include "cudnn/graph/graph.hpp"
 #include "restride/cudnn/convolution.hpp"
 
 namespace restride::cudnn {
@@ -15,6 +16,9 @@ enum class Direction { forward, data_gradient, filter_gradient };
 struct Convolution {
   static constexpr std::size_t result = 2;
   static constexpr std::size_t addend = 3;
+  // In a graph, the scaling factors have the slots after the last operand's.
+  static constexpr std::size_t alpha_slot = 5;
+  static constexpr std::size_t beta_slot = 6;
 
   Direction direction;
   const ConvolutionOptions& options;
@@ -23,7 +27,6 @@ struct Convolution {
   bool reverses = false;
   DType operand_type;
   DType sum_type;
-  bool measures = false;
 
   [[nodiscard]] bool has_addend() const noexcept { return options.addend && options.beta != 0; }
   [[nodiscard]] bool activates() const noexcept { return options.activation.kind != ActivationKind::identity; }
@@ -37,6 +40,9 @@ struct Convolution {
   /// All that a plan depends on besides its operands. Other scaling factors are given to it on each run.
   [[nodiscard]] Key key() const;
 };
+
+/// The convolution alone, or if `fused` with its epilogue.
+Graph build_graph(const Convolution& convolution, Handed operands, bool fused);
 
 /// Runs it, on the handle's plan for these operands.
 void convolve(const Convolution& convolution, Session& session, Handed operands);

@@ -1,11 +1,9 @@
-#include "cudnn/ops/convolution/graph_builder.hpp"
-
 #include <array>
 #include <optional>
 #include <utility>
 
-#include "cudnn/describe/types.hpp"
 #include "cudnn/ops/activation.hpp"
+#include "cudnn/ops/convolution/problem.hpp"
 
 namespace restride::cudnn {
 namespace {
@@ -31,10 +29,8 @@ constexpr std::array<OperationNames, 3> names_by_direction{{
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW},
 }};
 
-Node operand_node(Handed operands, std::size_t position) {
-  const TensorView& view = operands[position];
-  return tensor_node(Dimensions(view.layout()), view.dtype(), static_cast<std::int64_t>(position) + 1, alignment)
-      .finalize();
+Node operand_node(Graph& graph, Handed operands, std::size_t slot) {
+  return graph.operand(slot, operands[slot].layout(), operands[slot].dtype());
 }
 
 Node window_node(const Convolution& convolution) {
@@ -52,24 +48,21 @@ Node window_node(const Convolution& convolution) {
       .finalize();
 }
 
-Node convolution_node(const Convolution& convolution, Handed operands, const Node& sums) {
+void add_convolution(Graph& graph, const Convolution& convolution, Handed operands, const Node& sums) {
   const OperationNames& names = names_by_direction.at(static_cast<std::size_t>(convolution.direction));
   Node node(names.type);
-  node.set(names.first, operand_node(operands, 0))
-      .set(names.second, operand_node(operands, 1))
+  node.set(names.first, operand_node(graph, operands, 0))
+      .set(names.second, operand_node(graph, operands, 1))
       .set(names.result, sums)
       .set(names.window, window_node(convolution));
   if (convolution.sum_type == float64) {
-    return node.set(names.alpha, 1.0).set(names.beta, 0.0).finalize();
+    graph.add(node.set(names.alpha, 1.0).set(names.beta, 0.0));
+  } else {
+    graph.add(node.set(names.alpha, 1.0F).set(names.beta, 0.0F));
   }
-  return node.set(names.alpha, 1.0F).set(names.beta, 0.0F).finalize();
 }
 
-Node function_node(cudnnPointwiseMode_t mode, DType arithmetic = float32) {
-  return Node(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
-      .set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, 1, &mode)
-      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, data_type(arithmetic));
-}
+Node function_node(cudnnPointwiseMode_t mode) { return pointwise_function(mode, float32); }
 
 Node activation_node(const Activation& activation) {
   const double coefficient = coefficient_of(activation);
@@ -92,57 +85,41 @@ struct Step {
   std::optional<Node> second{};
 };
 
-Node step_node(Step step, const Node& input, const Node& output) {
-  Node node(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
-  node.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, step.function.finalize())
-      .set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, input)
-      .set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, output);
-  if (step.second) {
-    node.set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *step.second);
-  }
-  return node.finalize();
-}
-
 }  // namespace
 
-std::vector<Node> build_graph(const Convolution& convolution, Handed operands, bool fused) {
-  const Dimensions dimensions(operands[Convolution::result].layout());
+Graph build_graph(const Convolution& convolution, Handed operands, bool fused) {
+  Graph graph;
+  const Layout& layout = operands[Convolution::result].layout();
+  const DType dtype = operands[Convolution::result].dtype();
+  const Node result = graph.operand(Convolution::result, layout, fused ? dtype : convolution.bare_type(dtype));
   if (!fused) {
-    const DType dtype = convolution.bare_type(operands[Convolution::result].dtype());
-    const Node sums = tensor_node(dimensions, dtype, Convolution::result + 1, alignment).finalize();
-    return {convolution_node(convolution, operands, sums)};
+    add_convolution(graph, convolution, operands, result);
+    return graph;
   }
-  const Node result = operand_node(operands, Convolution::result);
-  std::int64_t next_id = beta_id + 1;
-  const auto intermediate = [&](DType dtype) -> Node {
-    return tensor_node(dimensions, dtype, next_id++, alignment).set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, true).finalize();
-  };
-  const auto scaling = [&](std::int64_t id) {
-    Dimensions one = dimensions;
-    one.extents = one.strides = std::vector<std::int64_t>(dimensions.extents.size(), 1);
-    return Step{function_node(CUDNN_POINTWISE_MUL),
-                tensor_node(one, float32, id, sizeof(float)).set(CUDNN_ATTR_TENSOR_IS_BY_VALUE, true).finalize()};
+  const auto scaling = [&](std::size_t slot) {
+    return Step{function_node(CUDNN_POINTWISE_MUL), graph.scalar(slot, layout.rank())};
   };
 
   const ConvolutionOptions& options = convolution.options;
   const DType sum_type = convolution.sum_type == int32 ? int32 : float32;
-  Node value = intermediate(sum_type);
-  std::vector<Node> operations{convolution_node(convolution, operands, value)};
+  Node value = graph.intermediate(layout, sum_type);
+  add_convolution(graph, convolution, operands, value);
   std::vector<Step> steps;
   if (options.alpha != 1) {
-    steps.push_back(scaling(alpha_id));
+    steps.push_back(scaling(Convolution::alpha_slot));
   }
   if (convolution.has_addend()) {
-    Node addend = operand_node(operands, Convolution::addend);
+    Node addend = operand_node(graph, operands, Convolution::addend);
     if (options.beta != 1) {
-      const Node scaled = intermediate(float32);
-      operations.push_back(step_node(scaling(beta_id), addend, scaled));
+      const Node scaled = graph.intermediate(layout, float32);
+      const Step step = scaling(Convolution::beta_slot);
+      graph.add_pointwise(step.function, addend, step.second, scaled);
       addend = scaled;
     }
     steps.push_back({function_node(CUDNN_POINTWISE_ADD), addend});
   }
   if (options.bias) {
-    steps.push_back({function_node(CUDNN_POINTWISE_ADD), operand_node(operands, operands.size() - 1)});
+    steps.push_back({function_node(CUDNN_POINTWISE_ADD), operand_node(graph, operands, operands.size() - 1)});
   }
   if (options.alpha != 1 && convolution.has_addend() && options.beta != 1 && options.bias) {
     // With the bias last and a ReLU, cuDNN would offer only its slow ready engines, and none that it compiles.
@@ -152,14 +129,14 @@ std::vector<Node> build_graph(const Convolution& convolution, Handed operands, b
     steps.push_back({activation_node(options.activation)});
   }
   if (steps.empty()) {
-    steps.push_back({function_node(CUDNN_POINTWISE_IDENTITY, sum_type)});
+    steps.push_back({pointwise_function(CUDNN_POINTWISE_IDENTITY, sum_type)});
   }
   for (const Step& step : steps) {
-    const Node output = &step == &steps.back() ? result : intermediate(float32);
-    operations.push_back(step_node(step, value, output));
+    const Node output = &step == &steps.back() ? result : graph.intermediate(layout, float32);
+    graph.add_pointwise(step.function, value, step.second, output);
     value = output;
   }
-  return operations;
+  return graph;
 }
 
 }  // namespace restride::cudnn
