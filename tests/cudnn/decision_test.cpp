@@ -23,7 +23,7 @@ TensorView described(int slot, std::string_view format, Integers extents, DType 
 
 Explanation explain_convolution(const TensorView& x, const TensorView& filter, const ConvolutionOptions& options = {},
                                 const CallOptions& call = {}) {
-  return explain([&] { return convolution(x, filter, options, call); });
+  return explain([&](const CallOptions& dry) { return convolution(x, filter, options, dry); }, call);
 }
 
 std::string staged(const Explanation& explanation) {

@@ -100,7 +100,7 @@ nb::object Arguments::run_for(const std::function<Results(const cudnn::CallOptio
     refuse("report", report, "a function that takes an Explanation, such as print");
   }
   if (explain) {
-    return nb::cast(cudnn::explain([&] { operation(call); }));
+    return nb::cast(cudnn::explain(operation, call));
   }
 
   cudnn::Explanation account;

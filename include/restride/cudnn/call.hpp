@@ -44,6 +44,8 @@ struct CallOptions {
   std::optional<Handle> handle{};
   /// If set, receives an account of what the call did.
   Explanation* report = nullptr;
+  /// Only check the call and fill in `report`. Nothing is allocated or queued, and the results are empty.
+  bool dry_run = false;
 };
 
 }  // namespace restride::cudnn

@@ -9,6 +9,8 @@
 
 namespace restride::cudnn {
 
+struct CallOptions;
+
 /// How one operand reaches cuDNN, or comes back from it.
 struct Passage {
   std::string name;
@@ -32,12 +34,15 @@ struct RESTRIDE_API Explanation {
   [[nodiscard]] std::string to_string() const;
 };
 
-/// Runs `call` up to its first cuDNN operation, and says what the rules would have that do. The operation is left by an
-/// exception, before it allocates or queues anything. It needs no GPU, and takes host tensors. Under "never copy" it
-/// describes the copies that would be refused. A real call may differ if it measures, or if cuDNN has no engine for
-/// this route: `CallOptions::report` tells.
+/// Says what the rules would have an operation do. `call` gets `options` as a dry run, and passes them to it. It needs
+/// no GPU, and takes host tensors. Under "never copy" it describes the copies that would be refused. A real call may
+/// differ if it measures, or if cuDNN has no engine for this route: `CallOptions::report` tells.
 ///
-///     explain([&] { return convolution(x, filter, {.padding = {1}}); })
+///     explain([&](const CallOptions& call) { return convolution(x, filter, {.padding = {1}}, call); }, {})
+[[nodiscard]] RESTRIDE_API Explanation explain(const std::function<void(const CallOptions&)>& call,
+                                               CallOptions options);
+
+/// The same for the first operation that `call` reaches. That is left by an exception, so `call` goes no further.
 [[nodiscard]] RESTRIDE_API Explanation explain(const std::function<void()>& call);
 
 }  // namespace restride::cudnn

@@ -77,7 +77,7 @@ restride_status run_operation(const char* function, const restride_tensor* input
     cudnn::Explanation account;
     std::unique_ptr<restride_tensor> made;
     if (given.dry_run != 0) {
-      account = cudnn::explain([&] { operation(call); });
+      account = cudnn::explain(operation, call);
     } else {
       call.report = given.report != nullptr ? &account : nullptr;
       made = std::make_unique<restride_tensor>(operation(call));

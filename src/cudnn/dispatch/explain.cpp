@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "layout/message.hpp"
+#include "restride/cudnn/call.hpp"
 
 namespace restride::cudnn {
 namespace {
@@ -26,7 +27,22 @@ class Explaining {
   bool previous_;
 };
 
+[[noreturn]] void refuse_no_operation() {
+  fail(ErrorCode::invalid_argument, "explain: the call reached no cuDNN operation");
+}
+
 }  // namespace
+
+Explanation explain(const std::function<void(const CallOptions&)>& call, CallOptions options) {
+  Explanation explanation;
+  options.report = &explanation;
+  options.dry_run = true;
+  call(options);
+  if (explanation.operation.empty()) {
+    refuse_no_operation();
+  }
+  return explanation;
+}
 
 bool is_explaining() noexcept { return explaining; }
 
@@ -39,7 +55,7 @@ Explanation explain(const std::function<void()>& call) {
   } catch (Delivery& delivery) {
     return std::move(delivery.explanation);
   }
-  fail(ErrorCode::invalid_argument, "explain: the call reached no cuDNN operation");
+  refuse_no_operation();
 }
 
 int Explanation::staged_count() const noexcept {

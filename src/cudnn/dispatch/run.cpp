@@ -116,6 +116,12 @@ std::vector<Tensor> Call::finish(const Body& body) {
   const bool never = options_.copy == CopyPolicy::never;
   std::vector<Candidate> candidates = rank_routes(job_.arguments, job_.routes, never);
   const Route* route = &job_.routes[candidates.front().route];
+  if (options_.dry_run) {
+    if (options_.report != nullptr) {
+      *options_.report = explain(*route);
+    }
+    return {results_.size(), Tensor(wrap(static_cast<float*>(nullptr), "E", {0}), nullptr)};
+  }
   if (is_explaining()) {
     deliver(explain(*route));
   }

@@ -197,11 +197,15 @@ Tensor convolution_filter_gradient(const Operand& x, const Operand& dy, const Op
 
 Tensor prepare_filter(const Operand& x, const Operand& filter, const ConvolutionOptions& options,
                       const CallOptions& call) {
+  if (call.dry_run) {
+    fail(ErrorCode::invalid_argument, "prepare_filter runs no cuDNN operation; explain the convolution instead");
+  }
   // A broadcast filter is staged on every route, so the filter's present order does not sway the choice.
   const Layout& layout = filter.layout();
   const Tensor unplaced =
       filter.through({Layout(layout.axes(), layout.extents(), std::vector<std::int64_t>(layout.rank(), 0))});
-  const Explanation plan = explain([&] { static_cast<void>(convolution(x, unplaced, options, call)); });
+  const Explanation plan =
+      explain([&](const CallOptions& dry) { return convolution(x, unplaced, options, dry); }, call);
   const Layout& handed = plan.operands[1].handed;
   const Axes& axes = handed.axes();
   const Format format(layout.axes(), handed.is_dense(channels_last(axes)) ? channels_last(axes) : channels_first(axes));

@@ -71,7 +71,7 @@ RnnGradients rnn_gradient(const RnnResult& forward, const Operand& dy, const Rnn
   });
 
   return {results[0], results[1], tape.weights.spec().cell == RnnCell::lstm ? std::optional(results[2]) : std::nullopt,
-          options.weights ? std::optional(tape.weights.over(results.back())) : std::nullopt};
+          options.weights && !call.dry_run ? std::optional(tape.weights.over(results.back())) : std::nullopt};
 }
 
 }  // namespace restride::cudnn
