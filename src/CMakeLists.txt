@@ -2,7 +2,7 @@
 # into the shared library that everything else uses.
 add_library(restride_internal STATIC
   layout/axes.cpp layout/dtype.cpp layout/format.cpp layout/layout.cpp layout/layout_operations.cpp layout/overlap.cpp
-  layout/blocks.cpp
+  layout/blocks.cpp layout/pattern.cpp
   plan/fused_plan.cpp plan/plan.cpp plan/spans.cpp plan/value_map.cpp
   copy.cpp decision.cpp device.cpp explain.cpp memory.cpp tensor.cpp tensor_view.cpp)
 restride_configure_target(restride_internal)

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "files/conversion.hpp"
-#include "files/file_format.hpp"
-#include "files/paths.hpp"
+#include "files/formats/list.hpp"
+#include "files/io/system.hpp"
 
 namespace restride::files {
 namespace {

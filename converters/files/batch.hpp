@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "files/reader.hpp"
+#include "files/model/reader.hpp"
 
 namespace restride::files {
 

@@ -4,12 +4,13 @@
 #include <charconv>
 #include <filesystem>
 
-#include "files/paths.hpp"
-#include "files/recast_reader.hpp"
-#include "files/subarrays.hpp"
-#include "files/transfer.hpp"
-#include "files/verification.hpp"
-#include "files/write_back.hpp"
+#include "files/formats/list.hpp"
+#include "files/io/output_file.hpp"
+#include "files/io/system.hpp"
+#include "files/stream/recast_reader.hpp"
+#include "files/stream/subarrays.hpp"
+#include "files/stream/transfer.hpp"
+#include "files/stream/verification.hpp"
 #include "restride/system.hpp"
 
 namespace restride::files {
@@ -108,7 +109,9 @@ class Conversion {
   void plan() {
     const Contents& contents = reader_->contents();
     const bool same_family = family_of(*request_.source_format) == family_of(*format_);
-    plan_ = plan_file(contents, options_->selection, *format_, same_family);
+    Selection selection = options_->selection;
+    selection.extensions_for_many = extensions_for_many();
+    plan_ = plan_file(contents, selection, *format_, same_family);
     request_.arrays = plan_.arrays;
     plan_.warnings.insert(plan_.warnings.begin(), contents.notes.begin(), contents.notes.end());
     auto& losses = plan_.losses;

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "files/output_file.hpp"
-#include "files/selection.hpp"
+#include "files/io/output_file.hpp"
+#include "files/plan/selection.hpp"
 #include "restride/context.hpp"
 
 namespace restride::files {

@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "export.hpp"
-#include "files/numpy_kind.hpp"
+#include "files/model/numpy_kind.hpp"
 #include "layout/message.hpp"
 
 namespace restride::python {

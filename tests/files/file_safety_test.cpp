@@ -8,8 +8,8 @@
 #include <iterator>
 #include <string>
 
-#include "files/input_file.hpp"
-#include "files/output_file.hpp"
+#include "files/io/input_file.hpp"
+#include "files/io/output_file.hpp"
 
 namespace restride::files {
 namespace {

@@ -1,4 +1,4 @@
-#include "files/transfer.hpp"
+#include "files/stream/transfer.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
-#include "files/offset_io.hpp"
-#include "files/relayout.hpp"
+#include "files/model/offset_io.hpp"
+#include "files/plan/relayout.hpp"
 #include "restride/error.hpp"
 
 namespace restride::files {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "files/file_format.hpp"
+#include "files/model/file_format.hpp"
 #include "fuzz/checks.hpp"
 
 namespace restride::fuzz {

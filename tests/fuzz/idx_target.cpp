@@ -1,8 +1,8 @@
 // The input is a whole IDX file, gzipped or not. A plain one is also gzipped here, because a fuzzer cannot find a CRC.
 #include <zlib.h>
 
-#include "files/gzip/stream.hpp"
-#include "files/idx/idx_format.hpp"
+#include "files/codecs/gzip.hpp"
+#include "files/formats/idx/idx_format.hpp"
 #include "fuzz/file_checks.hpp"
 #include "fuzz/targets.hpp"
 
@@ -34,7 +34,7 @@ std::optional<Array> read_file(std::string_view bytes) {
     return read(bytes.size());
   }
   // Only unpacking shows whether the data is all there.
-  return unless_refused([&] { return read((bytes.size() + 1) * files::gzip::max_ratio); }, check_refusal);
+  return unless_refused([&] { return read((bytes.size() + 1) * files::max_deflate_ratio); }, check_refusal);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The input is a whole .npy file. It is also tried as a line of header and then the data, because a fuzzer rarely
 // changes a text and its stored length together.
-#include "files/npy/header.hpp"
-#include "files/npy/npy_format.hpp"
+#include "files/formats/npy/header.hpp"
+#include "files/formats/npy/npy_format.hpp"
 #include "fuzz/file_checks.hpp"
 #include "fuzz/targets.hpp"
 

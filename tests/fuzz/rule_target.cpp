@@ -1,6 +1,6 @@
 // The first line is a rule or a layout record. Each byte after it is the extent of a letter that has no size.
-#include "files/layout_record.hpp"
-#include "files/relayout.hpp"
+#include "files/model/layout_record.hpp"
+#include "files/plan/relayout.hpp"
 #include "fuzz/checks.hpp"
 #include "fuzz/targets.hpp"
 
@@ -11,7 +11,7 @@ using files::ArrayInfo;
 using files::Rule;
 using Sizes = std::map<char, std::int64_t>;
 
-std::string rule_text(const files::Pattern& from, const files::Pattern& to, const Sizes& sizes) {
+std::string rule_text(const Pattern& from, const Pattern& to, const Sizes& sizes) {
   std::string text = from.to_string() + "->" + to.to_string();
   char separator = ':';
   for (const auto& [letter, size] : sizes) {
@@ -65,7 +65,7 @@ void check_record(std::string_view record, std::size_t rank) {
   ArrayInfo array;
   array.shape = files::Extents(rank, 1);
   if (const auto layout = unless_refused([&] { return files::decode_layout(record, array); })) {
-    require(files::Pattern(*layout).rank() == rank, "a record has the rank of its array");
+    require(Pattern(*layout).rank() == rank, "a record has the rank of its array");
     require(files::decode_layout(files::encode_layout(*layout), array) == *layout, "a record parses back");
   }
 }

@@ -1,10 +1,10 @@
 // A file is given as a line of header and a line of data, because a fuzzer rarely changes a text and its stored length
 // together. The input of `safetensors` is one such file, and is also tried as it is. That of `index` is a line of JSON,
 // and then two files, which are called `a` and `b`.
-#include "files/paths.hpp"
-#include "files/safetensors/checkpoint.hpp"
-#include "files/safetensors/safetensors_format.hpp"
-#include "files/safetensors/shard_plan.hpp"
+#include "files/formats/safetensors/checkpoint.hpp"
+#include "files/formats/safetensors/safetensors_format.hpp"
+#include "files/formats/safetensors/shard_plan.hpp"
+#include "files/io/system.hpp"
 #include "fuzz/file_checks.hpp"
 #include "fuzz/targets.hpp"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "files/model/reader.hpp"
 #include "files/preview/preview.hpp"
-#include "files/reader.hpp"
 #include "restride/device.hpp"
 #include "restride/transform.hpp"
 

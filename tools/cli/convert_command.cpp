@@ -8,7 +8,7 @@
 #include "cli/wording.hpp"
 #include "files/batch.hpp"
 #include "files/conversion.hpp"
-#include "files/recast.hpp"
+#include "files/plan/recast.hpp"
 #include "plan/plan.hpp"
 
 namespace restride::cli {

@@ -6,8 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/wording.hpp"
-#include "files/file_format.hpp"
-#include "files/layout_record.hpp"
+#include "files/formats/list.hpp"
+#include "files/model/layout_record.hpp"
 
 namespace restride::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "files/array_info.hpp"
+#include "files/model/array_info.hpp"
 #include "restride/transform.hpp"
 
 namespace restride::cli {

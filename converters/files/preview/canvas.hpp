@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "files/output_file.hpp"
+#include "files/io/output_file.hpp"
 #include "files/preview/font.hpp"
 
 namespace restride::files::preview {

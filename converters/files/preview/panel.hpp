@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "files/model/reader.hpp"
 #include "files/preview/canvas.hpp"
 #include "files/preview/readings.hpp"
-#include "files/reader.hpp"
 
 namespace restride::files::preview {
 

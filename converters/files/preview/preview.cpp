@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "files/file_format.hpp"
-#include "files/layout_record.hpp"
+#include "files/formats/list.hpp"
+#include "files/io/messages.hpp"
+#include "files/model/layout_record.hpp"
+#include "files/plan/relayout.hpp"
 #include "files/preview/panel.hpp"
 #include "files/preview/samples.hpp"
-#include "files/read_errors.hpp"
-#include "files/relayout.hpp"
 
 namespace restride::files {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "files/output_file.hpp"
-#include "files/reader.hpp"
+#include "files/io/output_file.hpp"
+#include "files/model/reader.hpp"
 
 namespace restride::files {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "files/box.hpp"
+#include "files/model/box.hpp"
 
 namespace restride::files::preview {
 

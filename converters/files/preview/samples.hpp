@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "files/reader.hpp"
+#include "files/model/reader.hpp"
 
 namespace restride::files::preview {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "files/byte_order.hpp"
 #include "files/conversion.hpp"
-#include "files/transfer.hpp"
+#include "files/model/array_info.hpp"
+#include "files/stream/transfer.hpp"
 
 namespace restride::python {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "files/file_format.hpp"
-#include "files/subarrays.hpp"
+#include "files/formats/list.hpp"
+#include "files/stream/subarrays.hpp"
 #include "restride/tensor_view.hpp"
 
 // Between files and host memory. `poll` is called often on the calling thread, and abandons the work if it throws.

@@ -20,11 +20,11 @@ add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -ffunction-sect
 # Dropping unused functions also drops their calls to the kernels, which are not built.
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--gc-sections,-z,start-stop-gc)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/src/layout/*.cpp
-  ${root}/converters/files/npy/*.cpp ${root}/converters/files/safetensors/*.cpp ${root}/converters/files/idx/*.cpp)
-foreach(name array_info box foreign_formats gzip/stream input_file layout_record move offset_io output_file
-    output_siblings paths pattern relayout rule write_back)
-  list(APPEND sources ${root}/converters/files/${name}.cpp)
+set(files ${root}/converters/files)
+file(GLOB sources CONFIGURE_DEPENDS ${root}/src/layout/*.cpp ${files}/io/*.cpp ${files}/model/*.cpp
+  ${files}/formats/npy/*.cpp ${files}/formats/safetensors/*.cpp ${files}/formats/idx/*.cpp)
+foreach(name codecs/byte_order codecs/gzip formats/foreign_formats plan/move plan/relayout plan/rule)
+  list(APPEND sources ${files}/${name}.cpp)
 endforeach()
 foreach(name src/tensor_view src/tensor src/device converters/dlpack/import converters/dlpack/element_type)
   list(APPEND sources ${root}/${name}.cpp)

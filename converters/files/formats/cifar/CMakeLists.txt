@@ -1,0 +1,1 @@
+target_sources(restride_files PRIVATE cifar_format.cpp)

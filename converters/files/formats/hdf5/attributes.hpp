@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "files/formats/hdf5/library.hpp"
+
+namespace restride::files::hdf5 {
+
+/// In creation order if that is tracked, and otherwise by name.
+[[nodiscard]] std::vector<std::string> attribute_names(hid_t object);
+
+[[nodiscard]] bool has_attribute(hid_t object, const char* name);
+
+/// Empty unless the attribute exists and is one string, of fixed or variable length.
+[[nodiscard]] std::optional<std::string> read_text(hid_t object, const char* name);
+
+/// Creates a scalar attribute that h5py reads as a `str`.
+void write_text(hid_t object, const std::string& name, const std::string& text);
+
+}  // namespace restride::files::hdf5

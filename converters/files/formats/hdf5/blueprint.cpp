@@ -1,0 +1,174 @@
+#include "files/formats/hdf5/blueprint.hpp"
+
+#include <algorithm>
+
+#include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/dataset.hpp"
+#include "files/formats/hdf5/element_types.hpp"
+#include "files/formats/hdf5/filters.hpp"
+#include "files/model/array_info.hpp"
+#include "files/plan/recast.hpp"
+#include "restride/tensor_view.hpp"
+
+namespace restride::files::hdf5 {
+namespace {
+
+/// Halves the slowest axes until the chunk has at most `bytes`.
+void shrink(Extents& chunk, std::int64_t element_size, std::int64_t bytes) {
+  for (std::int64_t& extent : chunk) {
+    while (extent > 1 && checked_bytes(element_size, chunk) > bytes) {
+      extent = (extent + 1) / 2;
+    }
+  }
+}
+
+Extents new_chunk(const Extents& old, const ArrayPlan& plan, const Dims& largest) {
+  Extents chunk = plan.output.stored_shape();
+  for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
+    if (plan.permutation) {
+      const int source = (*plan.permutation)[axis];
+      // A chunk that spanned an axis spans its padding too.
+      const bool spans = source < 0 || old[source] >= plan.input.shape[source];
+      chunk[axis] = std::max(source < 0 ? 1 : old[source], spans ? chunk[axis] : 1);
+    }
+    chunk[axis] = static_cast<std::int64_t>(std::max<hsize_t>(std::min<hsize_t>(chunk[axis], largest[axis]), 1));
+  }
+  if (!plan.permutation) {
+    shrink(chunk, 1, checked_bytes(1, old));
+  }
+  return chunk;
+}
+
+/// Gives the fill value the treatment of the elements. Returns false if it has to become zero instead.
+bool convert_fill_value(hid_t dataset, const ArrayPlan& plan, const Blueprint& blueprint) {
+  std::vector<std::byte> fill(H5Tget_size(blueprint.type));
+  const Recast* recast = plan.recast.get();
+  const bool converts = recast != nullptr && recast->values && !recast->channels;
+  if (converts) {
+    std::vector<std::byte> old(static_cast<std::size_t>(plan.input.element.size));
+    check(H5Pget_fill_value(blueprint.creation, memory_type(Id(H5Dget_type(dataset))), old.data()));
+    match_byte_order(plan.input.element, recast->element, old);
+    TensorView(old.data(), DType(plan.input.element.name), Layout())
+        .copy_to(TensorView(fill.data(), DType(recast->element.name), Layout()), {}, *recast->values);
+  }
+  check(H5Pset_fill_value(blueprint.creation, blueprint.type, fill.data()));
+  return converts;
+}
+
+/// What `dataset` has that describes it as it was before a recast.
+std::vector<std::string> recast_warnings(hid_t dataset, const ArrayPlan& plan) {
+  std::vector<std::string> names;
+  for (const char* name : {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min",
+                           "valid_max", "MATLAB_class"}) {
+    if (plan.recast->values && has_attribute(dataset, name)) {
+      names.emplace_back(name);
+    }
+  }
+  std::vector<std::string> warnings;
+  if (!names.empty()) {
+    warnings.push_back("keeps attributes that describe its old values: " + names_text(names));
+  }
+  if (plan.permutation && product(plan.input.shape) != product(plan.output.shape) &&
+      has_attribute(dataset, "DIMENSION_LIST")) {
+    warnings.emplace_back("is padded, and its dimension scales are not");
+  }
+  return warnings;
+}
+
+}  // namespace
+
+bool keeps_type(const ArrayPlan& plan) {
+  return plan.input.element.name == plan.output.element.name &&
+         plan.input.element.numpy_descr == plan.output.element.numpy_descr && !(plan.recast && plan.recast->values);
+}
+
+Id timeless(hid_t list_class) {
+  Id list(H5Pcreate(list_class));
+  check(H5Pset_obj_track_times(list, false));
+  return list;
+}
+
+Blueprint plain_blueprint(const ArrayInfo& array) {
+  const Extents shape = array.stored_shape();
+  if (shape.size() > H5S_MAX_RANK) {
+    throw Error(ErrorCode::unsupported, "it has " + std::to_string(shape.size()) + " axes, and HDF5 holds at most " +
+                                            std::to_string(H5S_MAX_RANK) + "; write .npy or .npz instead");
+  }
+  return {type_from(array.element), simple_space({shape.begin(), shape.end()}), timeless(H5P_DATASET_CREATE)};
+}
+
+int new_axis(const ArrayPlan& plan, std::int64_t axis) {
+  if (!plan.permutation) {
+    return plan.converted ? -1 : static_cast<int>(axis);
+  }
+  const auto found = std::ranges::find(*plan.permutation, axis);
+  return found == plan.permutation->end() ? -1 : static_cast<int>(found - plan.permutation->begin());
+}
+
+Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_t memory) {
+  Blueprint result{keeps_type(plan) ? Id(H5Dget_type(dataset)) : type_from(plan.output.element), Id(),
+                   Id(H5Dget_create_plist(dataset)), is_sparse(dataset)};
+  const auto warn = [&](const std::string& text) { result.warnings.push_back(quote(plan.input.name) + " " + text); };
+  const hid_t creation = result.creation;
+  check(H5Pset_obj_track_times(creation, false));
+
+  const Extents shape = plan.output.stored_shape();
+  const Dims dims(shape.begin(), shape.end());
+  Dims largest = dims;
+  Dims old_largest(plan.input.shape.size());
+  check(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), nullptr, old_largest.data()));
+  bool loses_axis = false;
+  for (std::size_t axis = 0; axis < old_largest.size(); ++axis) {
+    if (const int target = new_axis(plan, static_cast<std::int64_t>(axis)); target >= 0) {
+      largest[target] = std::max(dims[target], old_largest[axis]);
+      continue;
+    }
+    loses_axis = true;
+    if (std::cmp_not_equal(old_largest[axis], plan.input.shape[axis])) {
+      warn("can no longer grow along its axis " + std::to_string(axis));
+    }
+  }
+  if (loses_axis && (has_attribute(dataset, "DIMENSION_LABELS") || has_attribute(dataset, "DIMENSION_LIST"))) {
+    warn(
+        "loses the dimension labels and scales of the axes that are dropped, or of all if any is split, merged or "
+        "flipped");
+  }
+  result.space = dims.empty() ? simple_space({})
+                              : Id(H5Screate_simple(static_cast<int>(dims.size()), dims.data(), largest.data()));
+
+  if (!keeps_type(plan)) {
+    H5D_fill_value_t defined{};
+    check(H5Pfill_value_defined(creation, &defined));
+    if (defined == H5D_FILL_VALUE_USER_DEFINED && !convert_fill_value(dataset, plan, result)) {
+      warn(std::string(plan.recast && plan.recast->channels ? "is normalised by channel" : "changes its type") +
+           ", so its fill value becomes zero");
+    }
+  }
+  if (plan.recast) {
+    std::ranges::for_each(recast_warnings(dataset, plan), warn);
+  }
+  for (const Filter& filter : filters_of(creation)) {
+    if (!filter.repeatable || dims.empty() || (filter.id == H5Z_FILTER_SCALEOFFSET && !keeps_type(plan))) {
+      check(H5Premove_filter(creation, filter.id));
+      warn("is stored without " + filter.name + ", which cannot be applied again exactly");
+    }
+  }
+  const Extents old_chunk = chunk_of(creation);
+  if (old_chunk.empty() || dims.empty()) {
+    if (!old_chunk.empty() || plan.output.bytes() > plan.input.bytes()) {
+      check(H5Pset_layout(creation, H5D_CONTIGUOUS));  // A compact dataset has no room to grow.
+    }
+    return result;
+  }
+  const Extents wanted = plan.converted ? new_chunk(old_chunk, plan, largest) : old_chunk;
+  Extents chunk = wanted;
+  shrink(chunk, plan.output.element.size, chunk_limit(memory));
+  if (chunk != wanted) {
+    warn("gets chunks of " + shape_text(chunk) + " instead of " + shape_text(wanted) +
+         ", which need a larger --memory");
+  }
+  check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), Dims(chunk.begin(), chunk.end()).data()));
+  return result;
+}
+
+}  // namespace restride::files::hdf5

@@ -1,0 +1,134 @@
+#include "files/formats/hdf5/checks.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/replica.hpp"
+#include "files/io/system.hpp"
+
+namespace restride::files::hdf5 {
+namespace {
+
+/// A virtual dataset maps boxes of other datasets, which must therefore stay as they are.
+void check_virtual_sources(const Hdf5Reader& source, const WriteRequest& request) {
+  for (const Address address : source.found().virtual_datasets) {
+    const Id creation(H5Dget_create_plist(open_object(source.id(), address)));
+    std::size_t count = 0;
+    check(H5Pget_virtual_count(creation, &count));
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string file =
+          fetch_string([&](char* text, std::size_t size) { return H5Pget_virtual_filename(creation, i, text, size); });
+      if (file != "." && name_of(file) != name_of(request.path)) {
+        continue;
+      }
+      const std::string name =
+          fetch_string([&](char* text, std::size_t size) { return H5Pget_virtual_dsetname(creation, i, text, size); });
+      Address target = 0;
+      // A name that leads nowhere may be a pattern.
+      const bool known = H5Rcreate(&target, source.id(), name.c_str(), H5R_OBJECT, -1) >= 0;
+      const std::string prefix = path_for(name.substr(0, name.find('%')));
+      for (const ArrayPlan& plan : request.arrays) {
+        if (plan.converted &&
+            (known ? source.found().stored[plan.source].address == target : plan.input.name.starts_with(prefix))) {
+          throw Error(
+              ErrorCode::unsupported,
+              quote(plan.input.name) +
+                  " is a source of a virtual dataset, which converting it would scramble; leave it out with --select");
+        }
+      }
+    }
+  }
+}
+
+/// Permuting kernels does not convert a Keras model.
+std::vector<std::string> keras_warnings(const Hdf5Reader& source, const WriteRequest& request) {
+  std::set<Extents> shapes;
+  for (const ArrayPlan& plan : request.arrays) {
+    if (plan.converted) {
+      shapes.insert(plan.input.shape);
+    }
+  }
+  if (shapes.empty() || !has_attribute(source.id(), "model_config")) {
+    return {};
+  }
+  std::vector<std::string> warnings{"Keras's model_config is unchanged, and still describes the old layout"};
+  const auto slot = std::ranges::find_if(request.arrays, [&](const ArrayPlan& plan) {
+    return !plan.converted && plan.input.name.starts_with("optimizer_weights/") && shapes.contains(plan.input.shape);
+  });
+  if (slot != request.arrays.end()) {
+    warnings.push_back("optimiser state such as " + quote(slot->input.name) +
+                       " has the shape of a converted array, and is not converted; select it too");
+  }
+  return warnings;
+}
+
+}  // namespace
+
+std::string path_for(std::string_view name) {
+  std::string path;
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find('/'));
+    if (!part.empty() && part != ".") {
+      path.append(path.empty() ? "" : "/").append(part);
+    }
+    name.remove_prefix(std::min(name.size(), part.size() + 1));
+  }
+  return path;
+}
+
+std::vector<std::string> check_new_arrays(const WriteRequest& request) {
+  std::vector<std::string> warnings;
+  std::unordered_set<std::string> datasets;
+  std::unordered_set<std::string> groups;
+  for (const ArrayPlan& plan : request.arrays) {
+    const std::string& name = plan.output.name;
+    naming(name, [&] {
+      if (!plan.input.immovable.empty()) {
+        throw Error(ErrorCode::unsupported,
+                    "it " + plan.input.immovable + ", which HDF5 cannot hold; keep the input's format");
+      }
+      const std::string path = path_for(name);
+      bool clashes = groups.contains(path) || !datasets.insert(path).second;
+      for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+        clashes = clashes || datasets.contains(*groups.insert(path.substr(0, slash)).first);
+      }
+      if (clashes || path.empty() || path.find('\0') != std::string::npos) {
+        throw Error(ErrorCode::unsupported, std::string(clashes ? "its path in HDF5 clashes with that of another array"
+                                                                : "HDF5 cannot hold this name") +
+                                                "; rename it, or write another format");
+      }
+      if (path != name) {
+        warnings.push_back(quote(name) + " is called " + quote(path) + " in HDF5");
+      }
+      [[maybe_unused]] const Blueprint possible = plain_blueprint(plan.output);
+    });
+  }
+  return warnings;
+}
+
+std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& request) {
+  check_virtual_sources(source, request);
+  std::vector<std::string> warnings = keras_warnings(source, request);
+  if (source.is_jld2()) {
+    warnings.emplace_back("the output is valid HDF5, but JLD2 has a reader of its own, which may not load it");
+  }
+  for (const ArrayPlan& plan : request.arrays) {
+    const Stored& stored = source.found().stored[plan.source];
+    const bool has_nothing_to_lose = stored.chunk.empty() && !stored.labelled && keeps_type(plan) && !plan.recast;
+    naming(plan.input.name, [&] {
+      if (is_rebuilt(plan, stored, request.memory) && !has_nothing_to_lose) {
+        const Blueprint blueprint =
+            rearranged_blueprint(open_object(source.id(), stored.address), plan, request.memory);
+        warnings.insert(warnings.end(), blueprint.warnings.begin(), blueprint.warnings.end());
+      } else if (plan.input.immovable == is_virtual || plan.input.immovable == is_external) {
+        warnings.push_back(quote(plan.input.name) + " " + plan.input.immovable +
+                           "; the output points to the same places");
+      }
+    });
+  }
+  return warnings;
+}
+
+}  // namespace restride::files::hdf5

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "files/formats/hdf5/library.hpp"
+
+namespace restride::files::hdf5 {
+
+/// One step of a dataset's pipeline.
+struct Filter {
+  H5Z_filter_t id;
+  std::string name;  ///< Such as `filter 32004 (LZ4)`.
+  bool readable;
+  /// Whether elements that pass through it again, in other chunks, are known to come back exactly.
+  bool repeatable;
+};
+
+[[nodiscard]] std::vector<Filter> filters_of(hid_t creation);
+
+/// `filter 32004 (LZ4), which ...`, with the way out, for the first filter that cannot be read. Otherwise empty.
+[[nodiscard]] std::string unreadable_filter(hid_t creation);
+
+/// Gives HDF5 the LZF filter of h5py, and returns whether this build has it.
+bool register_lzf() noexcept;
+
+}  // namespace restride::files::hdf5

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "files/formats/hdf5/objects.hpp"
+#include "files/model/reader.hpp"
+
+namespace restride::files::hdf5 {
+
+// Two of the reasons in `ArrayInfo::immovable`.
+inline constexpr const char* is_virtual = "is a virtual dataset, whose elements lie in other datasets";
+inline constexpr const char* is_external = "keeps its elements in an external file";
+
+/// How one of `Contents::arrays` is stored.
+struct Stored {
+  Address address = 0;
+  Extents chunk{};
+  bool filtered = false;
+  bool inflatable = false;               ///< As `Inflater::suits`.
+  bool labelled = false;                 ///< Whether its axes have labels or scales.
+  std::optional<std::int64_t> offset{};  ///< As `plain_offset`.
+};
+
+struct Survey {
+  Contents contents;
+  std::vector<Stored> stored;  ///< One for each array.
+  std::vector<Address> virtual_datasets;
+};
+
+/// Lists each dataset that hard links lead to, once, under the first of its shortest paths, and all else that the
+/// file holds. No other kind of link is followed.
+[[nodiscard]] Survey survey(hid_t file);
+
+}  // namespace restride::files::hdf5

@@ -1,0 +1,127 @@
+#include "files/formats/list.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "files/formats/cifar/cifar_format.hpp"
+#include "files/formats/foreign_formats.hpp"
+#include "files/formats/hdf5/hdf5_format.hpp"
+#include "files/formats/idx/idx_format.hpp"
+#include "files/formats/npy/npy_format.hpp"
+#include "files/formats/npz/npz_format.hpp"
+#include "files/formats/raw/raw_format.hpp"
+#include "files/formats/safetensors/safetensors_format.hpp"
+
+namespace restride::files {
+namespace {
+
+// The first that recognises a file reads it.
+constexpr std::array formats{
+    &npy::format,      &npz::format, &safetensors::format, &safetensors::sharded_format, &idx::format, &cifar::format10,
+    &cifar::format100, &raw::format, &hdf5::format,
+};
+
+std::vector<std::string_view> extensions_of(const FileFormat& format) {
+  std::vector<std::string_view> words;
+  for (std::string_view rest = format.extensions; !rest.empty();) {
+    words.push_back(rest.substr(0, rest.find(' ')));
+    rest.remove_prefix(std::min(rest.size(), words.back().size() + 1));
+  }
+  return words;
+}
+
+std::string readable_names() {
+  std::string list;
+  for (const FileFormat* format : formats) {
+    list += (list.empty() ? "" : ", ") + std::string(format->name);
+  }
+  return list;
+}
+
+std::string writable_extensions() {
+  std::string list;
+  for (const FileFormat* format : formats) {
+    for (const std::string_view extension : extensions_of(*format)) {
+      list += (list.empty() ? "" : ", ") + std::string(extension);
+    }
+  }
+  return list;
+}
+
+void check_description(const InputFile& file, const FileFormat& format, const ReadOptions& options) {
+  if ((!options.dtype.empty() && !format.takes_type) || ((options.shape || options.offset) && !format.takes_shape)) {
+    throw Error(ErrorCode::invalid_argument,
+                "--input-dtype, --shape and --offset describe a file without a header, and " + file.path() + " is " +
+                    std::string(format.name) + "; leave them out, or add --input-format raw");
+  }
+}
+
+}  // namespace
+
+const FileFormat& input_format(const InputFile& file, const ReadOptions& options) {
+  for (const FileFormat* format : formats) {
+    if (options.format.empty() ? format->recognises != nullptr && format->recognises(file)
+                               : format->name == options.format) {
+      check_description(file, *format, options);
+      return *format;
+    }
+  }
+  if (!options.format.empty()) {
+    throw Error(ErrorCode::invalid_argument,
+                "--input-format: there is no format '" + options.format + "'; choose from " + readable_names());
+  }
+  const std::string start = "cannot read " + file.path() + ": ";
+  if (file.size() == 0) {
+    throw Error(ErrorCode::bad_file, start + "it is empty");
+  }
+  if (const auto foreign = foreign_format(file)) {
+    throw Error(ErrorCode::unsupported, start + "it is " + std::string(foreign->name) +
+                                            ", which restride does not read; " + std::string(foreign->advice));
+  }
+  throw Error(ErrorCode::bad_file, start + "its format is not recognised; restride reads " + readable_names() +
+                                       "; a file without a header needs --input-format");
+}
+
+const FileFormat* recognised_format(const InputFile& file) {
+  const auto* found = std::ranges::find_if(
+      formats, [&](const FileFormat* format) { return format->recognises != nullptr && format->recognises(file); });
+  return found == formats.end() ? nullptr : *found;
+}
+
+std::string_view writable_extension(const std::string& path) {
+  std::string lower = path;
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  for (const FileFormat* format : formats) {
+    for (const std::string_view extension : extensions_of(*format)) {
+      if (lower.ends_with(extension)) {
+        return extension;
+      }
+    }
+  }
+  return {};
+}
+
+std::string extensions_for_many() {
+  std::string list;
+  for (const FileFormat* format : formats) {
+    if (format->holds_many && !format->extensions.empty() && format->sibling_names == nullptr) {
+      list += (list.empty() ? "" : ", ") + std::string(extensions_of(*format).front());
+    }
+  }
+  return list.replace(list.rfind(','), 1, " or");
+}
+
+const FileFormat& output_format(const std::string& path) {
+  const std::string_view extension = writable_extension(path);
+  for (const FileFormat* format : formats) {
+    if (std::ranges::count(extensions_of(*format), extension) > 0) {
+      return *format;
+    }
+  }
+  throw Error(ErrorCode::unsupported, "cannot write " + path +
+                                          ": the extension chooses the format, and restride writes " +
+                                          writable_extensions() + " files; change the name");
+}
+
+}  // namespace restride::files

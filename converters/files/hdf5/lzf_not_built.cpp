@@ -1,7 +1,0 @@
-#include "files/hdf5/filters.hpp"
-
-namespace restride::files::hdf5 {
-
-bool register_lzf() noexcept { return false; }
-
-}  // namespace restride::files::hdf5

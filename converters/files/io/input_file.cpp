@@ -1,0 +1,81 @@
+#include "files/io/input_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "files/io/system.hpp"
+
+namespace restride::files {
+
+// Without O_NONBLOCK, opening a pipe would wait for a writer before it could be refused.
+InputFile::InputFile(std::string path, std::map<std::string, std::string> sibling_paths)
+    : path_(std::move(path)),
+      descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
+      sibling_paths_(std::move(sibling_paths)) {
+  if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status_) != 0) {
+    throw io_error("open", path_);
+  }
+  if (S_ISDIR(status_.st_mode)) {
+    throw SystemError(EISDIR, "cannot read " + path_ + ": it is a directory; name a file in it");
+  }
+  if (!S_ISREG(status_.st_mode)) {
+    throw Error(ErrorCode::io, "cannot read " + path_ + ": it is a pipe or a device; save it to a regular file first");
+  }
+}
+
+const InputFile& InputFile::sibling(const std::string& name) const {
+  const auto known = sibling_paths_.find(name);
+  return siblings_.emplace_back(known == sibling_paths_.end() ? sibling_path(path_, name) : known->second);
+}
+
+void InputFile::read(std::int64_t offset, std::span<std::byte> buffer) const {
+  while (!buffer.empty()) {
+    const ssize_t count = ::pread(descriptor_.get(), buffer.data(), buffer.size(), offset);
+    if (count > 0) {
+      offset += count;
+      buffer = buffer.subspan(static_cast<std::size_t>(count));
+    } else if (count == 0) {
+      throw changed();
+    } else if (errno != EINTR) {
+      throw io_error("read", path_);
+    }
+  }
+}
+
+std::string InputFile::peek(std::int64_t offset, std::int64_t count) const {
+  std::string bytes(static_cast<std::size_t>(std::clamp<std::int64_t>(size() - offset, 0, count)), '\0');
+  read(offset, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+bool InputFile::is_same_file(const std::string& other) const {
+  struct stat status{};
+  const auto same = [&](const InputFile& file) {
+    return status.st_dev == file.status_.st_dev && status.st_ino == file.status_.st_ino;
+  };
+  return ::stat(other.c_str(), &status) == 0 && (same(*this) || std::ranges::any_of(siblings_, same));
+}
+
+void InputFile::check_unchanged() const {
+  const auto check = [](const InputFile& file) {
+    struct stat now{};
+    if (::fstat(file.descriptor(), &now) != 0) {
+      throw io_error("read", file.path_);
+    }
+    const struct stat& then = file.status_;
+    if (now.st_size != then.st_size || now.st_mtim.tv_sec != then.st_mtim.tv_sec ||
+        now.st_mtim.tv_nsec != then.st_mtim.tv_nsec) {
+      throw file.changed();
+    }
+  };
+  check(*this);
+  std::ranges::for_each(siblings_, check);
+}
+
+Error InputFile::changed() const {
+  return {ErrorCode::io, path_ + " changed while it was being read; try again once nothing is writing to it"};
+}
+
+}  // namespace restride::files

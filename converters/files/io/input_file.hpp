@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <span>
+#include <string>
+
+#include "files/io/system.hpp"
+
+namespace restride::files {
+
+/// A regular file that is open for reading. It is never mapped, so a file that shrinks gives an error, not SIGBUS.
+class InputFile {
+ public:
+  /// `sibling_paths` says where siblings are that do not have their names yet.
+  explicit InputFile(std::string path, std::map<std::string, std::string> sibling_paths = {});
+
+  /// Opens the file `name` in this one's folder, for a format of several files. It lives as long as this one, and
+  /// counts in `is_same_file` and `check_unchanged`. Throws `bad_file` if `name` is a path rather than a plain name.
+  [[nodiscard]] const InputFile& sibling(const std::string& name) const;
+  [[nodiscard]] const std::list<InputFile>& siblings() const noexcept { return siblings_; }
+
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_.get(); }
+  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+  /// The size when it was opened.
+  [[nodiscard]] std::int64_t size() const noexcept { return status_.st_size; }
+
+  /// Fills all of `buffer`, or throws.
+  void read(std::int64_t offset, std::span<std::byte> buffer) const;
+  /// Up to `count` bytes: fewer where the file ends.
+  [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count) const;
+
+  /// Whether `other` names this file, through any kind of link.
+  [[nodiscard]] bool is_same_file(const std::string& other) const;
+  /// Throws if the size or modification time has changed since it was opened.
+  void check_unchanged() const;
+
+ private:
+  [[nodiscard]] Error changed() const;
+
+  std::string path_;
+  Descriptor descriptor_;
+  struct stat status_{};
+  std::map<std::string, std::string> sibling_paths_;
+  mutable std::list<InputFile> siblings_;
+};
+
+/// Deflate cannot expand by more than this, which bounds what a header may promise.
+inline constexpr std::int64_t max_deflate_ratio = 1032;
+
+}  // namespace restride::files

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "files/io/input_file.hpp"
+#include "files/io/output_file.hpp"
+#include "files/model/reader.hpp"
+#include "files/model/writer.hpp"
+
+namespace restride::files {
+
+/// One entry in the list of formats. A reader or writer refers to its file, which must outlive it.
+struct FileFormat {
+  std::string_view name;  ///< As `--input-format` takes it.
+  /// Those that choose it for an output: small letters, with the dot, parted by spaces. Empty if it is only read.
+  std::string_view extensions{};
+  /// Whether the file starts as this format does. Null for a format that the user must name.
+  bool (*recognises)(const InputFile& file) = nullptr;
+  /// Reads the headers, and throws unless the file is long enough for all that they promise.
+  std::unique_ptr<Reader> (*open)(const InputFile& file, const ReadOptions& options) = nullptr;
+  /// The type that is stored for that of `array`: the same, or the same in the other byte order, in which case the
+  /// bytes are swapped on the way. It is asked for movable arrays, and may throw. Null keeps every type.
+  ElementType (*stored_element)(const ArrayInfo& array) = nullptr;
+  /// Runs before any file is made, and in a dry run. Throws if the format cannot hold the request, and returns a
+  /// warning for each thing that it will lose, other than the source's `extras` and `native_extras`. May be null.
+  std::vector<std::string> (*check)(const WriteRequest& request) = nullptr;
+  std::unique_ptr<Writer> (*create)(OutputFile& file, const WriteRequest& request) = nullptr;
+  /// Whether the user may state the element type, and whether the shape and offset.
+  bool takes_type = false;
+  bool takes_shape = false;
+  bool holds_many = false;
+  bool holds_column_major = false;
+  /// Whether it stores `ArrayInfo::layout`.
+  bool holds_layout = false;
+  /// Formats with the same family keep each other's `native_extras`. Empty means `name`.
+  std::string_view family{};
+  /// The name under which an array is read back, if that can differ from the one that it was written with.
+  std::string (*stored_name)(std::string_view name) = nullptr;
+  /// The files that `create` makes beside the output, for a format of several.
+  std::vector<std::string> (*sibling_names)(const WriteRequest& request) = nullptr;
+};
+
+}  // namespace restride::files

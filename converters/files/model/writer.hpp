@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "files/io/input_file.hpp"
+#include "files/model/reader.hpp"
+
+namespace restride::files {
+
+struct FileFormat;
+struct Recast;
+
+/// What becomes of one array.
+struct ArrayPlan {
+  std::size_t source = 0;  ///< Its index in the reader's contents.
+  ArrayInfo input;
+  /// Store `output.layout` if it is not empty, also when the array is not `converted`, and never the input's record.
+  /// In a format of many arrays, one that had no name is called `data`.
+  ArrayInfo output;
+  /// False if the stored shape and the bytes stay as they are, so that a raw copy will do.
+  bool converted = false;
+  /// For each stored axis of the output, the stored axis of the input that it is, or -1 for a new axis of extent 1.
+  /// Absent if axes are split, merged or flipped.
+  std::optional<std::vector<int>> permutation{};
+  /// Set if elements are cast or normalised, or padding comes or goes, so that extents may differ under `permutation`.
+  std::shared_ptr<const Recast> recast{};
+};
+
+/// All that it points to outlives the writer.
+struct WriteRequest {
+  /// In the reader's order. A format of many arrays gets every one, but immovable ones only from its own family; any
+  /// other gets exactly one, which is movable.
+  std::span<const ArrayPlan> arrays;
+  /// A writer of the same format casts this to its own reader, to carry over all else that the file holds. It may
+  /// use it while it is created and in `finish`, when nothing else does.
+  Reader* source = nullptr;
+  const InputFile* source_file = nullptr;
+  const FileFormat* source_format = nullptr;
+  std::string path{};  ///< The output's final name.
+  /// The bytes that the writer may hold in caches and buffers.
+  std::int64_t memory = std::int64_t{32} << 20;
+};
+
+/// Fills the arrays that it was created for, each addressed by its index in `WriteRequest::arrays`. They come in that
+/// order, and each element comes once; an array of no bytes gets no call. Calls come one at a time, but not always
+/// from one thread. A writer that is destroyed unfinished must not throw.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  /// Whether the writer sees to this array itself: by a raw copy, or by leaving it out with a warning from
+  /// `FileFormat::check`. An immovable array that is not claimed is an error.
+  [[nodiscard]] virtual bool claims(std::size_t /*array*/) const { return false; }
+  [[nodiscard]] virtual Access access(std::size_t /*array*/) const { return {}; }
+  virtual void write(std::size_t array, const Box& box, std::span<const std::byte> bytes) = 0;
+  /// Completes the contents, and closes what it opened. Publishing the file is left to its owner.
+  virtual void finish() = 0;
+  /// Asked after `finish`: losses that `FileFormat::check` could not foresee.
+  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
+};
+
+}  // namespace restride::files

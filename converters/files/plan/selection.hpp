@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "files/model/file_format.hpp"
+#include "files/plan/relayout.hpp"
+#include "restride/transform.hpp"
+
+namespace restride::files {
+
+/// Which arrays change, and how.
+struct Selection {
+  LayoutRequest layout{};
+  /// Globs. If there are any, only arrays that match one are converted.
+  std::vector<std::string> select{};
+  /// An array takes the first rule that fits its name and rank, and otherwise `layout`.
+  std::vector<Rule> rules{};
+  /// For the arrays that `layout` or a rule takes. Without either, types, globs and records choose.
+  Transform transform{};
+  /// False if the caller has no `select`, so that errors do not suggest it.
+  bool offers_select = true;
+  /// What to write instead of a format that holds one array, for errors: `.npz or .h5`.
+  std::string extensions_for_many{};
+};
+
+/// What is done to an array, beyond what its writer is told.
+struct Treatment {
+  Move move;
+  /// Whether the selection picked it. Any other is only carried over.
+  bool picked = false;
+  /// As in `Relayout`.
+  std::string input_axes{};
+  std::string output_axes{};
+};
+
+/// The arrays of an output. The first two lists run in step.
+struct FilePlan {
+  std::vector<ArrayPlan> arrays;
+  std::vector<Treatment> treatments;
+  std::vector<std::string> warnings;
+  /// What the input has and the output will not: one noun phrase each.
+  std::vector<std::string> losses;
+};
+
+/// Throws if a glob, a rule or the layout request fits no array, or if `output` cannot hold those that are picked.
+/// Unless `output` is of the input's family, arrays that it cannot hold and that are not selected are left out, as a
+/// loss, and the plan is for an `UnfoldedReader`.
+[[nodiscard]] FilePlan plan_file(const Contents& contents, const Selection& selection, const FileFormat& output,
+                                 bool same_family = false);
+
+}  // namespace restride::files

@@ -1,0 +1,115 @@
+#include "files/stream/scratch.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "files/io/system.hpp"
+#include "files/plan/move.hpp"
+#include "files/plan/schedule.hpp"
+#include "restride/tensor_view.hpp"
+
+namespace restride::files {
+namespace {
+
+constexpr std::int64_t staging_bytes = std::int64_t{1} << 20;
+
+Descriptor open_nameless(const std::string& folder) {
+  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (!file.is_open()) {
+    // Not every file system has O_TMPFILE.
+    std::string name = folder + ".restride-XXXXXX";
+    file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
+    if (file.is_open()) {
+      ::unlink(name.c_str());
+    }
+  }
+  return file;
+}
+
+/// Some count is not positive if they do not meet.
+Box intersection(const Box& a, const Box& b) {
+  Box result = a;
+  for (std::size_t axis = 0; axis < a.start.size(); ++axis) {
+    result.start[axis] = std::max(a.start[axis], b.start[axis]);
+    result.count[axis] = std::min(a.start[axis] + a.count[axis], b.start[axis] + b.count[axis]) - result.start[axis];
+  }
+  return result;
+}
+
+Box shifted(Box box, const Extents& by, int sign) {
+  for (std::size_t axis = 0; axis < by.size(); ++axis) {
+    box.start[axis] += sign * by[axis];
+  }
+  return box;
+}
+
+}  // namespace
+
+Scratch::Scratch(const std::string& output, std::int64_t element_size, Context context)
+    : name_("the scratch file beside " + output),
+      descriptor_(open_nameless(directory_of(output))),
+      element_size_(element_size),
+      context_(std::move(context)) {
+  if (!descriptor_.is_open()) {
+    throw io_error("create", name_);
+  }
+  staging_.resize(static_cast<std::size_t>(std::max(staging_bytes, element_size)));
+}
+
+void Scratch::write(const Box& box, const std::byte* bytes) {
+  pieces_.push_back({box, end_});
+  for (std::int64_t left = box.elements() * element_size_; left > 0;) {
+    const ssize_t count = ::pwrite(descriptor_.get(), bytes, static_cast<std::size_t>(left), end_);
+    if (count > 0) {
+      end_ += count;
+      bytes += count;
+      left -= count;
+    } else if (count == 0 || errno != EINTR) {
+      throw io_error("write", name_);
+    }
+  }
+}
+
+void Scratch::read_bytes(std::int64_t offset, std::span<std::byte> buffer) const {
+  while (!buffer.empty()) {
+    const ssize_t count = ::pread(descriptor_.get(), buffer.data(), buffer.size(), offset);
+    if (count > 0) {
+      offset += count;
+      buffer = buffer.subspan(static_cast<std::size_t>(count));
+    } else if (count == 0 || errno != EINTR) {
+      throw io_error("read", name_);
+    }
+  }
+}
+
+void Scratch::read(const Box& box, std::byte* buffer) {
+  const DType dtype = DType::opaque(element_size_);
+  const Axes axes = placeholder_axes(box.count.size());
+  const Extents strides = dense_strides(box.count);
+  for (const Piece& piece : pieces_) {
+    const Box shared = intersection(box, piece.box);
+    if (std::ranges::any_of(shared.count, [](std::int64_t count) { return count <= 0; })) {
+      continue;
+    }
+    const Grid parts{shared.count, natural_tile(shared.count, {}, element_size_, staging_bytes)};
+    for (std::int64_t number = 0; number < parts.size(); ++number) {
+      const Box part = shifted(parts[number], shared.start, 1);
+      std::span<std::byte> rest = staging_;
+      for_each_run(piece.box.count, shifted(part, piece.box.start, -1), [&](std::int64_t first, std::int64_t count) {
+        const auto bytes = static_cast<std::size_t>(count * element_size_);
+        read_bytes(piece.offset + first * element_size_, rest.first(bytes));
+        rest = rest.subspan(bytes);
+      });
+      const Extents start = shifted(part, box.start, -1).start;
+      std::byte* target =
+          buffer + element_size_ * std::inner_product(start.begin(), start.end(), strides.begin(), std::int64_t{0});
+      TensorView(staging_.data(), dtype, Layout(axes, part.count, dense_strides(part.count)))
+          .copy_to(TensorView(target, dtype, Layout(axes, part.count, strides)), context_);
+    }
+  }
+}
+
+}  // namespace restride::files

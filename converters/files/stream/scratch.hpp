@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "files/io/system.hpp"
+#include "files/model/box.hpp"
+#include "restride/context.hpp"
+
+namespace restride::files {
+
+/// An array in a file without a name, which goes when the process does. It is written as boxes that do not overlap,
+/// each in one piece, and then read by any other boxes.
+class Scratch {
+ public:
+  /// The file is in the folder of `output`, as the temporary folder may be small, or be memory.
+  Scratch(const std::string& output, std::int64_t element_size, Context context);
+
+  void write(const Box& box, const std::byte* bytes);
+  void read(const Box& box, std::byte* buffer);
+
+ private:
+  struct Piece {
+    Box box;
+    std::int64_t offset = 0;
+  };
+
+  void read_bytes(std::int64_t offset, std::span<std::byte> buffer) const;
+
+  std::string name_;
+  Descriptor descriptor_;
+  std::int64_t element_size_;
+  Context context_;
+  std::vector<Piece> pieces_;
+  std::int64_t end_ = 0;
+  std::vector<std::byte> staging_;
+};
+
+}  // namespace restride::files

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "files/model/writer.hpp"
+#include "files/plan/move.hpp"
+#include "files/plan/schedule.hpp"
+#include "restride/tensor.hpp"
+
+namespace restride::files {
+
+/// Carries arrays from a reader to a writer, a tile at a time, through four buffers that it reuses.
+class Transfer {
+ public:
+  struct Options {
+    std::int64_t memory = 0;  ///< For all buffers on the host.
+    Device device{};
+    Context context{};
+    std::string output{};  ///< A scratch file goes beside this one.
+    /// Gets the bytes of each step on the calling thread. Over one array they add up to its `moved_bytes`.
+    std::function<void(std::int64_t)> advance{};
+  };
+
+  Transfer(Reader& reader, Writer& writer, Options options);
+
+  /// `array` is the writer's index for `plan`. If that has a recast, the reader must be a `RecastReader`.
+  void carry(std::size_t array, const ArrayPlan& plan, const Move& move);
+
+ private:
+  /// Memory that grows on demand, and loses its contents when it does.
+  class Buffer {
+   public:
+    void reserve(std::int64_t bytes, Device device, const Context& context);
+    [[nodiscard]] std::byte* data() const noexcept { return data_; }
+
+   private:
+    std::optional<Tensor> tensor_;
+    std::byte* data_ = nullptr;
+  };
+
+  struct Pass {
+    const Move* move = nullptr;
+    Schedule schedule;
+    ElementType from;
+    ElementType to;
+    std::function<void(const Box&, std::byte*)> read;
+    std::function<void(const Box&, std::byte*)> write;  ///< May change the bytes.
+    std::function<void(std::int64_t)> advance;
+  };
+
+  void run(const Pass& pass);
+  void rearrange(const Move& move, const Extents& count, DType dtype, std::byte* from, std::byte* to);
+  [[nodiscard]] Device host() const noexcept { return options_.device.is_host() ? Device::cpu() : Device::pinned(); }
+
+  Reader* reader_;
+  Writer* writer_;
+  Options options_;
+  std::array<Buffer, 2> inbound_;
+  std::array<Buffer, 2> outbound_;
+  std::array<Buffer, 2> on_device_;
+};
+
+}  // namespace restride::files
