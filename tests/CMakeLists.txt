@@ -58,8 +58,7 @@ if(RESTRIDE_HAS_CUDNN)
 endif()
 
 if(RESTRIDE_BUILD_TOOLS)
-  restride_add_test(files_test OPTIMISED SOURCES files/file_safety_test.cpp files/transfer_test.cpp files/verification_test.cpp
-    LIBRARIES restride_files)
+  add_subdirectory(files)
   restride_add_test(diagnosis_test SOURCES cli/diagnosis_test.cpp LIBRARIES restride_diagnosis)
 endif()
 add_subdirectory(cpu)

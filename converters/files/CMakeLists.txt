@@ -1,12 +1,13 @@
 # Each floor uses only those above it in this list. docs/architecture.md says what they hold.
 add_library(restride_files STATIC
-  io/input_file.cpp io/messages.cpp io/output_file.cpp io/output_siblings.cpp io/system.cpp
+  io/folder.cpp io/input_file.cpp io/messages.cpp io/output_file.cpp io/output_siblings.cpp io/publishing.cpp
+  io/system.cpp
   codecs/byte_order.cpp codecs/gzip.cpp codecs/zlib_cursor.cpp
   model/array_info.cpp model/box.cpp model/layout_record.cpp model/offset_io.cpp
   plan/move.cpp plan/recast.cpp plan/relayout.cpp plan/rule.cpp plan/schedule.cpp plan/selection.cpp
   stream/pipeline.cpp stream/recast_reader.cpp stream/saturation.cpp stream/scratch.cpp stream/split_shape.cpp
   stream/subarrays.cpp stream/transfer.cpp stream/verification.cpp
-  formats/foreign_formats.cpp formats/list.cpp
+  formats/foreign_formats.cpp formats/list.cpp formats/opened.cpp
   batch.cpp conversion.cpp)
 restride_configure_target(restride_files)
 target_include_directories(restride_files PUBLIC ${PROJECT_SOURCE_DIR}/converters ${PROJECT_SOURCE_DIR}/src)

@@ -14,9 +14,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A folder that is one store counts as a file.
 bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return fs::is_directory(path, ignored) && folder_format(path) == nullptr;
 }
 
 /// A file that is named like an array file, or cannot be read, counts too: its conversion then says what is wrong.

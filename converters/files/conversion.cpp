@@ -4,7 +4,6 @@
 #include <charconv>
 #include <filesystem>
 
-#include "files/formats/list.hpp"
 #include "files/io/output_file.hpp"
 #include "files/io/system.hpp"
 #include "files/stream/recast_reader.hpp"
@@ -37,67 +36,56 @@ std::string_view family_of(const FileFormat& format) { return format.family.empt
 /// One input on its way to one output.
 class Conversion {
  public:
-  Conversion(const std::string& input, const std::string& output, const ConversionOptions& options)
-      : options_(&options), source_(input) {
-    ReadOptions reading = options.input;
-    reading.memory = options.memory / 8;
-    const FileFormat& source_format = input_format(source_, reading);
-    reader_ = source_format.open(source_, reading);
-    format_ = &output_format(output);
-    request_ = {.arrays = {},
-                .source = reader_.get(),
-                .source_file = &source_,
-                .source_format = &source_format,
-                .path = output,
-                .memory = options.memory / 8};
+  Conversion(Input source, const FileFormat& format, const std::string& output, const ConversionOptions& options)
+      : options_(&options),
+        source_(std::move(source)),
+        format_(&format),
+        request_{.arrays = {},
+                 .source = source_.reader.get(),
+                 .source_file = source_.store.get(),
+                 .source_format = source_.format,
+                 .path = output,
+                 .memory = options.memory / 8} {
     try {
       plan();
     } catch (const Error& error) {
-      throw_prefixed("cannot convert " + input + ": ", error);
+      throw_prefixed(subject(), error);
     }
   }
 
-  [[nodiscard]] std::vector<std::string> sibling_paths() const {
-    auto paths = format_->sibling_names == nullptr ? std::vector<std::string>() : format_->sibling_names(request_);
-    for (std::string& path : paths) {
-      path = sibling_path(request_.path, path);
-    }
-    return paths;
-  }
+  [[nodiscard]] const WriteRequest& request() const noexcept { return request_; }
 
-  /// Throws if the output's name, or that of a file beside it, is one that `write` must not or cannot use.
-  void check_names() const {
-    check_output_path(request_.path, options_->existing);
-    for (const std::string& path : sibling_paths()) {
-      if (source_.is_same_file(path)) {
-        throw Error(ErrorCode::io, "cannot write " + path + ": it is a part of the input; write to another folder");
-      }
-      check_output_path(path, options_->existing);
-    }
+  /// What starts the message of a refusal.
+  [[nodiscard]] std::string subject() const {
+    return (source_.store ? "cannot convert " + source_.store->path() : "cannot save " + request_.path) + ": ";
   }
 
   void write() {
-    OutputFile destination(request_.path, options_->existing);
-    const auto writer = format_->create(destination, request_);
-    carry_arrays(*writer, destination);
-    writer->finish();
-    for (const std::string& warning : writer->warnings()) {
+    Output output(*format_, request_, options_->existing);
+    carry_arrays(output);
+    output.writer().finish();
+    for (const std::string& warning : output.writer().warnings()) {
       lose(warning);
     }
-    if (options_->verify) {
+    // Without a header, there is nothing to read back unless there are bytes.
+    if (options_->verify && !(format_->takes_shape && plan_.arrays.front().output.bytes() == 0)) {
       Progress progress{.activity = "verifying"};
       for (const ArrayPlan& array : plan_.arrays) {
         progress.total += array.input.immovable.empty() ? 2 * moved_bytes(array) : 0;
       }
       RecastReader input = recast_elements(false);
-      verify(input, plan_, *writer, destination, *format_, options_->memory, reporter(progress));
+      verify(input, plan_, output.writer(), *output.reopen().reader, request_.path, *format_, options_->memory,
+             reporter(progress));
     }
-    source_.check_unchanged();
-    destination.publish();
+    check_unchanged();
+    output.publish();
   }
 
-  /// An error that a changed input has caused is best explained by that.
-  void check_unchanged() const { source_.check_unchanged(); }
+  void check_unchanged() const {
+    if (source_.store) {
+      source_.store->check_unchanged();
+    }
+  }
 
   ConversionReport report() && {
     return {.arrays = std::move(plan_.arrays),
@@ -106,8 +94,10 @@ class Conversion {
   }
 
  private:
+  [[nodiscard]] bool replaces_input() const { return source_.store && source_.store->is_same_file(request_.path); }
+
   void plan() {
-    const Contents& contents = reader_->contents();
+    const Contents& contents = source_.reader->contents();
     const bool same_family = family_of(*request_.source_format) == family_of(*format_);
     Selection selection = options_->selection;
     selection.extensions_for_many = extensions_for_many();
@@ -117,11 +107,11 @@ class Conversion {
     auto& losses = plan_.losses;
     losses.insert(losses.end(), contents.extras.begin(), contents.extras.end());
     if (!same_family) {
-      unfolded_.emplace(*reader_);
+      unfolded_.emplace(*source_.reader);
       losses.insert(losses.end(), contents.native_extras.begin(), contents.native_extras.end());
     }
     for (const std::string& loss : losses) {
-      if (source_.is_same_file(request_.path)) {
+      if (replaces_input()) {
         throw Error(ErrorCode::unsupported, "replacing it would lose its " + loss + "; write to another file");
       }
       plan_.warnings.push_back("the output leaves out the input's " + loss);
@@ -142,7 +132,7 @@ class Conversion {
 
   /// The arrays as the plan's moves take them.
   RecastReader recast_elements(bool counts_clamped) {
-    RecastReader reader(unfolded_ ? *unfolded_ : *reader_, recast_memory(), options_->context);
+    RecastReader reader(unfolded_ ? *unfolded_ : *source_.reader, recast_memory(), options_->context);
     for (const ArrayPlan& array : plan_.arrays) {
       if (array.recast) {
         reader.recast(array.source, *array.recast, counts_clamped);
@@ -162,7 +152,7 @@ class Conversion {
   }
 
   void lose(const std::string& warning) {
-    if (source_.is_same_file(request_.path)) {
+    if (replaces_input()) {
       throw Error(ErrorCode::unsupported,
                   "cannot replace " + request_.path + ", as " + warning + "; write to another file");
     }
@@ -178,7 +168,8 @@ class Conversion {
     };
   }
 
-  void carry_arrays(Writer& writer, const OutputFile& destination) {
+  void carry_arrays(const Output& output) {
+    Writer& writer = output.writer();
     Progress progress{.activity = "converting"};
     for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
       const ArrayInfo& array = plan_.arrays[i].input;
@@ -186,15 +177,12 @@ class Conversion {
         continue;
       }
       if (!array.immovable.empty()) {
-        throw Error(ErrorCode::unsupported, "cannot convert " + source_.path() + ": '" + printable(array.name) + "' " +
-                                                array.immovable + ", which only a file of the input's format can hold");
+        throw Error(ErrorCode::unsupported, subject() + in_quotes(array.name) + " " + array.immovable +
+                                                ", which only a file of the input's format can hold");
       }
       progress.total += moved_bytes(plan_.arrays[i]);
     }
-    std::optional<WriteBack> write_back;
-    if (progress.total >= early_write_back_bytes) {
-      write_back.emplace(destination.descriptor());
-    }
+    const auto write_back = progress.total >= early_write_back_bytes ? output.write_back() : nullptr;
     RecastReader reader = recast_elements(true);
     Transfer transfer(reader, writer,
                       {.memory = options_->memory / 4 * 3 - recast_memory(),
@@ -211,8 +199,7 @@ class Conversion {
   }
 
   const ConversionOptions* options_;
-  InputFile source_;
-  std::unique_ptr<Reader> reader_;
+  Input source_;
   std::optional<UnfoldedReader> unfolded_;
   const FileFormat* format_ = nullptr;
   FilePlan plan_;
@@ -238,19 +225,28 @@ void check_options(const ConversionOptions& options) {
 ConversionReport convert_file(const std::string& input, const std::string& output, const ConversionOptions& options) {
   check_options(options);
   std::error_code ignored;
-  if (options.skip_existing && std::filesystem::is_regular_file(output, ignored)) {
+  if (options.skip_existing &&
+      (std::filesystem::is_regular_file(output, ignored) || folder_format(output) != nullptr)) {
     return {.skipped = true};
   }
-  Conversion conversion(input, output, options);
+  ReadOptions reading = options.input;
+  reading.memory = options.memory / 8;
+  Input source = open_input(input, reading);
+  return convert_input(std::move(source), output_format(output), output, options);
+}
+
+ConversionReport convert_input(Input source, const FileFormat& format, const std::string& output,
+                               const ConversionOptions& options) {
+  Conversion conversion(std::move(source), format, output, options);
   if (!options.folder_to_come) {
-    conversion.check_names();
+    check_output(format, conversion.request(), options.existing);
   }
   check_device(options.device);
   if (!options.dry_run) {
     try {
       conversion.write();
     } catch (const Error&) {
-      conversion.check_unchanged();
+      conversion.check_unchanged();  // An error that a changed input has caused is best explained by that.
       throw;
     }
   }
@@ -259,11 +255,12 @@ ConversionReport convert_file(const std::string& input, const std::string& outpu
 
 std::vector<std::string> sibling_paths(const std::string& input, const std::string& output,
                                        const ReadOptions& options) {
-  if (output_format(output).sibling_names == nullptr) {
+  const FileFormat& format = output_format(output);
+  if (format.sibling_names == nullptr) {
     return {};
   }
   const ConversionOptions plain{.input = options};
-  return Conversion(input, output, plain).sibling_paths();
+  return sibling_paths(format, Conversion(open_input(input, options), format, output, plain).request());
 }
 
 std::int64_t parse_size(std::string_view text) {

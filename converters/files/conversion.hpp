@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "files/formats/opened.hpp"
 #include "files/io/output_file.hpp"
 #include "files/plan/selection.hpp"
 #include "restride/context.hpp"
@@ -58,6 +59,10 @@ void check_options(const ConversionOptions& options);
 /// Writes the arrays of `input` to `output`, which may be the same file. Whatever happens, `output` afterwards names
 /// what it named before, or the whole new file.
 ConversionReport convert_file(const std::string& input, const std::string& output, const ConversionOptions& options);
+
+/// The same, from an input that is open.
+ConversionReport convert_input(Input source, const FileFormat& format, const std::string& output,
+                               const ConversionOptions& options);
 
 /// The paths of the shards that `output` would have beside it. Changes nothing, and throws if it cannot plan that.
 [[nodiscard]] std::vector<std::string> sibling_paths(const std::string& input, const std::string& output,

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -10,20 +9,19 @@
 
 #include "files/io/input_file.hpp"
 #include "files/io/output_file.hpp"
+#include "scratch_folder.hpp"
 
 namespace restride::files {
 namespace {
 
 namespace fs = std::filesystem;
 
-class FileSafety : public testing::Test {
+class FileSafety : public InScratchFolder {
  protected:
   void SetUp() override {
-    folder = testing::TempDir() + "restride-XXXXXX";
-    ASSERT_NE(::mkdtemp(folder.data()), nullptr);
-    path = folder + "/a.npy";
+    InScratchFolder::SetUp();
+    path = at("a.npy");
   }
-  void TearDown() override { fs::remove_all(folder); }
 
   void put(const std::string& text) const { std::ofstream(path) << text; }
   [[nodiscard]] std::string contents() const {
@@ -33,7 +31,6 @@ class FileSafety : public testing::Test {
   }
   [[nodiscard]] auto file_count() const { return std::distance(fs::directory_iterator(folder), {}); }
 
-  std::string folder;
   std::string path;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <filesystem>
 
 #include "files/formats/cifar/cifar_format.hpp"
 #include "files/formats/foreign_formats.hpp"
@@ -17,7 +18,7 @@ namespace restride::files {
 namespace {
 
 // The first that recognises a file reads it.
-constexpr std::array formats{
+constexpr std::array listed{
     &npy::format,      &npz::format, &safetensors::format, &safetensors::sharded_format, &idx::format, &cifar::format10,
     &cifar::format100, &raw::format, &hdf5::format,
 };
@@ -33,7 +34,7 @@ std::vector<std::string_view> extensions_of(const FileFormat& format) {
 
 std::string readable_names() {
   std::string list;
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     list += (list.empty() ? "" : ", ") + std::string(format->name);
   }
   return list;
@@ -41,7 +42,7 @@ std::string readable_names() {
 
 std::string writable_extensions() {
   std::string list;
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     for (const std::string_view extension : extensions_of(*format)) {
       list += (list.empty() ? "" : ", ") + std::string(extension);
     }
@@ -59,8 +60,19 @@ void check_description(const InputFile& file, const FileFormat& format, const Re
 
 }  // namespace
 
+Formats all_formats() { return listed; }
+
+const FileFormat* folder_format(const std::string& path, Formats among) {
+  std::error_code ignored;
+  const auto found = std::ranges::find_if(among, [&](const FileFormat* format) {
+    return format->folder != nullptr && std::filesystem::is_directory(path, ignored) &&
+           format->folder->recognises(InputFolder(path));
+  });
+  return found == among.end() ? nullptr : *found;
+}
+
 const FileFormat& input_format(const InputFile& file, const ReadOptions& options) {
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     if (options.format.empty() ? format->recognises != nullptr && format->recognises(file)
                                : format->name == options.format) {
       check_description(file, *format, options);
@@ -85,14 +97,14 @@ const FileFormat& input_format(const InputFile& file, const ReadOptions& options
 
 const FileFormat* recognised_format(const InputFile& file) {
   const auto* found = std::ranges::find_if(
-      formats, [&](const FileFormat* format) { return format->recognises != nullptr && format->recognises(file); });
-  return found == formats.end() ? nullptr : *found;
+      listed, [&](const FileFormat* format) { return format->recognises != nullptr && format->recognises(file); });
+  return found == listed.end() ? nullptr : *found;
 }
 
 std::string_view writable_extension(const std::string& path) {
   std::string lower = path;
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     for (const std::string_view extension : extensions_of(*format)) {
       if (lower.ends_with(extension)) {
         return extension;
@@ -104,7 +116,7 @@ std::string_view writable_extension(const std::string& path) {
 
 std::string extensions_for_many() {
   std::string list;
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     if (format->holds_many && !format->extensions.empty() && format->sibling_names == nullptr) {
       list += (list.empty() ? "" : ", ") + std::string(extensions_of(*format).front());
     }
@@ -114,7 +126,7 @@ std::string extensions_for_many() {
 
 const FileFormat& output_format(const std::string& path) {
   const std::string_view extension = writable_extension(path);
-  for (const FileFormat* format : formats) {
+  for (const FileFormat* format : listed) {
     if (std::ranges::count(extensions_of(*format), extension) > 0) {
       return *format;
     }

@@ -1,11 +1,20 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "files/model/file_format.hpp"
 
 namespace restride::files {
+
+using Formats = std::span<const FileFormat* const>;
+
+/// The one list of formats.
+[[nodiscard]] Formats all_formats();
+
+/// The format that recognises the folder `path` as one store, or null.
+[[nodiscard]] const FileFormat* folder_format(const std::string& path, Formats among = all_formats());
 
 /// Chooses by `options.format`, or else by content. Throws if restride cannot read the file, saying what it is if
 /// that can be told, or if `options` describe what its header states.

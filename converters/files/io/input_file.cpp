@@ -37,11 +37,16 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> buffer) const {
       offset += count;
       buffer = buffer.subspan(static_cast<std::size_t>(count));
     } else if (count == 0) {
-      throw changed();
+      throw changed_error(path_);
     } else if (errno != EINTR) {
       throw io_error("read", path_);
     }
   }
+}
+
+void InputFile::read_entry(const std::string& key, std::int64_t offset, std::span<std::byte> buffer) {
+  check_entry(key, offset, std::ssize(buffer));
+  read(offset, buffer);
 }
 
 std::string InputFile::peek(std::int64_t offset, std::int64_t count) const {
@@ -67,15 +72,11 @@ void InputFile::check_unchanged() const {
     const struct stat& then = file.status_;
     if (now.st_size != then.st_size || now.st_mtim.tv_sec != then.st_mtim.tv_sec ||
         now.st_mtim.tv_nsec != then.st_mtim.tv_nsec) {
-      throw file.changed();
+      throw changed_error(file.path_);
     }
   };
   check(*this);
   std::ranges::for_each(siblings_, check);
-}
-
-Error InputFile::changed() const {
-  return {ErrorCode::io, path_ + " changed while it was being read; try again once nothing is writing to it"};
 }
 
 }  // namespace restride::files

@@ -9,12 +9,13 @@
 #include <span>
 #include <string>
 
+#include "files/io/store.hpp"
 #include "files/io/system.hpp"
 
 namespace restride::files {
 
 /// A regular file that is open for reading. It is never mapped, so a file that shrinks gives an error, not SIGBUS.
-class InputFile {
+class InputFile final : public Store {
  public:
   /// `sibling_paths` says where siblings are that do not have their names yet.
   explicit InputFile(std::string path, std::map<std::string, std::string> sibling_paths = {});
@@ -25,7 +26,7 @@ class InputFile {
   [[nodiscard]] const std::list<InputFile>& siblings() const noexcept { return siblings_; }
 
   [[nodiscard]] int descriptor() const noexcept { return descriptor_.get(); }
-  [[nodiscard]] const std::string& path() const noexcept { return path_; }
+  [[nodiscard]] const std::string& path() const noexcept override { return path_; }
   /// The size when it was opened.
   [[nodiscard]] std::int64_t size() const noexcept { return status_.st_size; }
 
@@ -34,14 +35,15 @@ class InputFile {
   /// Up to `count` bytes: fewer where the file ends.
   [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count) const;
 
-  /// Whether `other` names this file, through any kind of link.
-  [[nodiscard]] bool is_same_file(const std::string& other) const;
-  /// Throws if the size or modification time has changed since it was opened.
-  void check_unchanged() const;
+  [[nodiscard]] std::vector<std::string> keys() const override { return {""}; }
+  [[nodiscard]] std::optional<std::int64_t> size_of(const std::string& key) const override {
+    return key.empty() ? std::optional(size()) : std::nullopt;
+  }
+  void read_entry(const std::string& key, std::int64_t offset, std::span<std::byte> buffer) override;
+  [[nodiscard]] bool is_same_file(const std::string& other) const override;
+  void check_unchanged() const override;
 
  private:
-  [[nodiscard]] Error changed() const;
-
   std::string path_;
   Descriptor descriptor_;
   struct stat status_{};

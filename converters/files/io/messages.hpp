@@ -45,6 +45,10 @@ class SystemError : public Error {
   return {number, std::string("cannot ") + action + " " + path + ": " + std::generic_category().message(number)};
 }
 
+[[nodiscard]] inline Error changed_error(const std::string& path) {
+  return {ErrorCode::io, path + " changed while it was being read; try again once nothing is writing to it"};
+}
+
 /// Throws `error` with `prefix` before its message. It keeps its code, and its number if it has one.
 [[noreturn]] inline void throw_prefixed(const std::string& prefix, const Error& error) {
   if (const auto* system = dynamic_cast<const SystemError*>(&error)) {

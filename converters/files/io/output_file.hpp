@@ -10,11 +10,10 @@
 #include <thread>
 #include <utility>
 
+#include "files/io/publishing.hpp"
 #include "files/io/system.hpp"
 
 namespace restride::files {
-
-enum class Existing { refuse, replace };
 
 /// A file that appears whole or not at all. It is written under a temporary name beside `path`, and removed again
 /// unless it is published. If `path` is a link, the link is replaced and the file behind it is left alone.
@@ -29,7 +28,7 @@ class OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   OutputFile(OutputFile&&) = delete;
   OutputFile& operator=(OutputFile&&) = delete;
-  ~OutputFile();
+  ~OutputFile() = default;
 
   /// Creates the file `name` in this one's folder, for a format of several files. It lives as long as this one, and
   /// is published just before it. Throws `bad_file` if `name` is a path rather than a plain name.
@@ -41,7 +40,7 @@ class OutputFile {
   /// The final name.
   [[nodiscard]] const std::string& path() const noexcept { return path_; }
   /// For a library that opens files itself. It must write to this very file, not rename another over it.
-  [[nodiscard]] const std::string& temporary_path() const noexcept { return temporary_; }
+  [[nodiscard]] const std::string& temporary_path() const noexcept { return temporary_.path(); }
   /// Open for reading and writing.
   [[nodiscard]] int descriptor() const noexcept { return descriptor_.get(); }
 
@@ -54,12 +53,12 @@ class OutputFile {
  private:
   void flush();
   void rename();
-  void forget_temporary() noexcept;
+
   void publish_with_siblings();
   void duplicate(const OutputFile& original);
 
   std::string path_;
-  std::string temporary_;
+  TemporaryName temporary_;
   Existing existing_;
   Descriptor descriptor_;
   std::list<OutputFile> siblings_;
@@ -68,12 +67,6 @@ class OutputFile {
 
 /// Throws if `path` is something other than a regular file, or exists under `Existing::refuse`.
 void check_output_path(const std::string& path, Existing existing);
-
-/// Makes the names in the folder of `path` survive a power cut, where the folder allows it.
-void flush_folder_of(const std::string& path);
-
-/// Removes the temporary file of every unpublished `OutputFile`. For a signal handler that then ends the process.
-void remove_temporary_files() noexcept;
 
 /// While it lives, the file's dirty pages go to the disk as they come, which leaves the final `fsync` little to do.
 class WriteBack {

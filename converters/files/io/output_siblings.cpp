@@ -70,14 +70,15 @@ class Turn {
 /// Gives this file the contents of the flushed `original`: as a hard link, or where there are none, as a copy.
 void OutputFile::duplicate(const OutputFile& original) {
   descriptor_.close();
-  ::unlink(temporary_.c_str());
-  if (::link(original.temporary_.c_str(), temporary_.c_str()) == 0) {
+  ::unlink(temporary_.path().c_str());
+  if (::link(original.temporary_.path().c_str(), temporary_.path().c_str()) == 0) {
     return;
   }
-  const InputFile source(original.temporary_);
+  const InputFile source(original.temporary_.path());
   struct stat status{};
   if (::fstat(source.descriptor(), &status) == 0) {
-    descriptor_ = Descriptor(::open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777U));
+    descriptor_ =
+        Descriptor(::open(temporary_.path().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & 0777U));
   }
   if (!descriptor_.is_open()) {
     throw io_error("create", path_);

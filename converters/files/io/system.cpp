@@ -17,4 +17,23 @@ std::string sibling_path(const std::string& path, const std::string& name) {
   return directory_of(path) + name;
 }
 
+void write_all(const Descriptor& file, std::int64_t offset, std::span<const std::byte> bytes, const std::string& name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::pwrite(file.get(), bytes.data(), bytes.size(), offset);
+    if (count > 0) {
+      offset += count;
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+    } else if (count == 0 || errno != EINTR) {
+      throw io_error("write", name);
+    }
+  }
+}
+
+void flush_and_close(Descriptor& file, const std::string& name) {
+  // EINVAL means that the file system has nothing like fsync.
+  if ((::fsync(file.get()) != 0 && errno != EINVAL) || !file.close()) {
+    throw io_error("write", name);
+  }
+}
+
 }  // namespace restride::files

@@ -31,6 +31,10 @@ class Descriptor {
   int number_;
 };
 
+// Errors call the file `name`.
+void write_all(const Descriptor& file, std::int64_t offset, std::span<const std::byte> bytes, const std::string& name);
+void flush_and_close(Descriptor& file, const std::string& name);
+
 /// With its closing slash.
 [[nodiscard]] std::string directory_of(const std::string& path);
 

@@ -54,6 +54,7 @@ void unfold_array(ArrayInfo& array) {
     array.element = inner->base;
     array.shape.insert(array.shape.end(), inner->shape.begin(), inner->shape.end());
     array.layout.clear();
+    array.dimensions.resize(array.dimensions.empty() ? 0 : array.shape.size());
   }
 }
 

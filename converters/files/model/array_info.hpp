@@ -33,12 +33,21 @@ struct Subarray {
   std::vector<std::int64_t> shape;
 };
 
+/// What an array is to the others, in a file whose arrays share their dimensions.
+enum class Role : std::uint8_t {
+  data,
+  coordinate,  ///< It says where the elements of other arrays lie.
+  bounds,      ///< The edges of a coordinate's cells. Its last axis counts their corners.
+  text,        ///< Its last axis runs through the characters of a string.
+};
+
 /// One dense array, as its file's header states it.
 struct ArrayInfo {
   std::string name;  ///< Empty in a format that holds one array.
   ElementType element;
   std::vector<std::int64_t> shape;
   bool column_major = false;
+  Role role = Role::data;
   /// The axes of `shape` that the file records, as `decode_layout` gives them. Empty if it records none.
   std::string layout{};
   /// Empty if the elements are plain bytes that can be read by box. Otherwise why they are not, as a phrase that
@@ -46,6 +55,8 @@ struct ArrayInfo {
   std::string immovable{};
   /// What `element` consists of, if it is an array. Only a movable, row-major array has this.
   std::shared_ptr<const Subarray> subarray{};
+  /// The name of each axis of `shape`, which may be empty. The list is empty if no axis has one.
+  std::vector<std::string> dimensions{};
 
   /// The extents in memory order, slowest first: `shape`, reversed if the array is column-major.
   [[nodiscard]] std::vector<std::int64_t> stored_shape() const;

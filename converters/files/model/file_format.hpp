@@ -5,12 +5,20 @@
 #include <string_view>
 #include <vector>
 
+#include "files/io/folder.hpp"
 #include "files/io/input_file.hpp"
 #include "files/io/output_file.hpp"
 #include "files/model/reader.hpp"
 #include "files/model/writer.hpp"
 
 namespace restride::files {
+
+/// What a format that is a folder has in place of `recognises`, `open` and `create`.
+struct FolderFormat {
+  bool (*recognises)(const Store& store) = nullptr;
+  std::unique_ptr<Reader> (*open)(Store& store, const ReadOptions& options) = nullptr;
+  std::unique_ptr<Writer> (*create)(OutputFolder& folder, const WriteRequest& request) = nullptr;
+};
 
 /// One entry in the list of formats. A reader or writer refers to its file, which must outlive it.
 struct FileFormat {
@@ -28,6 +36,7 @@ struct FileFormat {
   /// warning for each thing that it will lose, other than the source's `extras` and `native_extras`. May be null.
   std::vector<std::string> (*check)(const WriteRequest& request) = nullptr;
   std::unique_ptr<Writer> (*create)(OutputFile& file, const WriteRequest& request) = nullptr;
+  const FolderFormat* folder = nullptr;
   /// Whether the user may state the element type, and whether the shape and offset.
   bool takes_type = false;
   bool takes_shape = false;

@@ -24,6 +24,8 @@ struct Contents {
   std::vector<std::string> native_extras{};
   /// `Julia` or `MATLAB` if such a program wrote the file, and so sees every shape reversed.
   std::string column_major_writer{};
+  /// Whether axes with one name in `ArrayInfo::dimensions` are one dimension, as in netCDF, and so change together.
+  bool shares_dimensions = false;
 };
 
 /// Which boxes of an array can be read or written at a fair price.

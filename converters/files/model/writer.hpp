@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "files/io/input_file.hpp"
+#include "files/io/store.hpp"
 #include "files/model/reader.hpp"
 
 namespace restride::files {
@@ -40,7 +40,7 @@ struct WriteRequest {
   /// A writer of the same format casts this to its own reader, to carry over all else that the file holds. It may
   /// use it while it is created and in `finish`, when nothing else does.
   Reader* source = nullptr;
-  const InputFile* source_file = nullptr;
+  const Store* source_file = nullptr;  ///< Null for arrays in memory.
   const FileFormat* source_format = nullptr;
   std::string path{};  ///< The output's final name.
   /// The bytes that the writer may hold in caches and buffers.

@@ -61,16 +61,9 @@ Scratch::Scratch(const std::string& output, std::int64_t element_size, Context c
 
 void Scratch::write(const Box& box, const std::byte* bytes) {
   pieces_.push_back({box, end_});
-  for (std::int64_t left = box.elements() * element_size_; left > 0;) {
-    const ssize_t count = ::pwrite(descriptor_.get(), bytes, static_cast<std::size_t>(left), end_);
-    if (count > 0) {
-      end_ += count;
-      bytes += count;
-      left -= count;
-    } else if (count == 0 || errno != EINTR) {
-      throw io_error("write", name_);
-    }
-  }
+  const std::int64_t size = box.elements() * element_size_;
+  write_all(descriptor_, end_, {bytes, static_cast<std::size_t>(size)}, name_);
+  end_ += size;
 }
 
 void Scratch::read_bytes(std::int64_t offset, std::span<std::byte> buffer) const {

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "files/io/system.hpp"
 #include "files/model/array_info.hpp"
 #include "files/plan/schedule.hpp"
 #include "files/stream/recast_reader.hpp"
@@ -117,40 +116,25 @@ class Hasher {
 
 }  // namespace
 
-void verify(Reader& input, const FilePlan& plan, const Writer& writer, const OutputFile& output,
+void verify(Reader& input, const FilePlan& plan, const Writer& writer, Reader& written, const std::string& path,
             const FileFormat& format, std::int64_t memory, const std::function<void(std::int64_t)>& advance) {
-  std::map<std::string, std::string> siblings;
-  for (const OutputFile& sibling : output.siblings()) {
-    siblings[name_of(sibling.path())] = sibling.temporary_path();
-  }
-  const InputFile file(output.temporary_path(), siblings);
-  ReadOptions options{.memory = memory / 8};
-  const bool has_header = format.recognises != nullptr;
-  if (!has_header) {
-    const ArrayInfo& array = plan.arrays.front().output;
-    if (array.bytes() == 0 && file.size() == 0) {
-      return;
-    }
-    options.dtype = DType::opaque(array.element.size).to_string();
-    options.shape = array.shape;
-  }
-  const auto written = format.open(file, options);
-  const auto& arrays = written->contents().arrays;
+  const bool has_header = !format.takes_shape;
+  const auto& arrays = written.contents().arrays;
   std::unordered_map<std::string_view, std::size_t> by_name;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     by_name[format.holds_many ? std::string_view(arrays[i].name) : ""] = i;
   }
 
   // The output gets back the zeros that were cut off it, so that both sides have the same places.
-  RecastReader uncropped(*written, memory / 8);
+  RecastReader uncropped(written, memory / 8);
   Recast zeros;
   Hasher hash(memory / 4, advance);
   for (std::size_t i = 0; i < plan.arrays.size(); ++i) {
     const ArrayInfo& expected = plan.arrays[i].output;
     const auto require = [&](bool condition, const char* problem) {
       if (!condition) {
-        throw Error(ErrorCode::io, "verifying " + output.path() + " failed: the array '" + printable(expected.name) +
-                                       "' " + problem + "; the file was not kept, so check the disk and try again");
+        throw Error(ErrorCode::io, "verifying " + path + " failed: the array '" + printable(expected.name) + "' " +
+                                       problem + "; the file was not kept, so check the disk and try again");
       }
     };
     const std::string name = format.stored_name == nullptr ? expected.name : format.stored_name(expected.name);

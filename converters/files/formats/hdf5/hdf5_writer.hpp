@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "files/io/input_file.hpp"
 #include "files/io/output_file.hpp"
 #include "files/model/writer.hpp"
 

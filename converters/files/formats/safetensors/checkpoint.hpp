@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "files/formats/safetensors/json_text.hpp"
+#include "files/io/input_file.hpp"
 #include "files/model/offset_io.hpp"
 
 namespace restride::files::safetensors {

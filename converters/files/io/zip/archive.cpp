@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <optional>
 #include <string_view>
-#include <unordered_set>
 
 #include "files/io/messages.hpp"
 
@@ -122,10 +121,10 @@ Archive::Archive(const InputFile& file) : file_(&file) {
     fail("its zip directory is truncated or damaged (" + reason + "); copy or download it again");
   }
   members_.resize(static_cast<std::size_t>(zip_get_num_entries(zip_.get(), 0)));
-  std::unordered_set<std::string_view> names;
+
   for (std::size_t i = 0; i < members_.size(); ++i) {
     members_[i] = describe(i);
-    if (!names.insert(members_[i].name).second) {
+    if (!by_name_.emplace(members_[i].name, i).second) {
       fail("it has two members named " + in_quotes(members_[i].name) + "; save it again with one of them");
     }
   }
@@ -189,6 +188,26 @@ void Archive::read(std::size_t member, std::int64_t offset, std::span<std::byte>
       fail_in_member(count < 0 ? zip_file_strerror(open_.get()) : "it unpacks to more than its declared size");
     }
   }
+}
+
+std::vector<std::string> Archive::keys() const {
+  std::vector<std::string> names;
+  for (const auto& [name, index] : by_name_) {
+    if (!name.ends_with('/')) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+std::optional<std::int64_t> Archive::size_of(const std::string& key) const {
+  const auto found = by_name_.find(key);
+  return found == by_name_.end() ? std::nullopt : std::optional(members_[found->second].size);
+}
+
+void Archive::read_entry(const std::string& key, std::int64_t offset, std::span<std::byte> buffer) {
+  check_entry(key, offset, std::ssize(buffer));
+  read(by_name_.at(key), offset, buffer);
 }
 
 void Archive::unpack(std::span<std::byte> buffer) {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <ctime>
 #include <exception>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "files/io/input_file.hpp"
@@ -29,7 +31,7 @@ struct Member {
 [[nodiscard]] std::string name_problem(const std::string& name);
 
 /// A zip archive that is open for reading. Use it from one thread at a time.
-class Archive {
+class Archive final : public Store {
  public:
   /// Throws if the directory is damaged, a name occurs twice, or a member cannot be unpacked.
   explicit Archive(const InputFile& file);
@@ -44,6 +46,13 @@ class Archive {
   /// checks its CRC, and that it holds no more than it declares.
   void read(std::size_t member, std::int64_t offset, std::span<std::byte> buffer);
 
+  [[nodiscard]] const std::string& path() const noexcept override { return file_->path(); }
+  [[nodiscard]] std::vector<std::string> keys() const override;
+  [[nodiscard]] std::optional<std::int64_t> size_of(const std::string& key) const override;
+  void read_entry(const std::string& key, std::int64_t offset, std::span<std::byte> buffer) override;
+  [[nodiscard]] bool is_same_file(const std::string& other) const override { return file_->is_same_file(other); }
+  void check_unchanged() const override { file_->check_unchanged(); }
+
  private:
   [[nodiscard]] Member describe(std::size_t index) const;
   void unpack(std::span<std::byte> buffer);
@@ -54,6 +63,7 @@ class Archive {
   std::exception_ptr failure_;
   std::unique_ptr<zip_t, ZipCloser> zip_;
   std::vector<Member> members_;
+  std::map<std::string_view, std::size_t> by_name_;
   std::unique_ptr<zip_file_t, ZipCloser> open_;
   std::size_t open_index_ = 0;
   std::int64_t position_ = 0;
