@@ -24,11 +24,13 @@ function(restride_install component target)
     EXPORT_NAME ${component} INSTALL_RPATH "${library_search_path}" BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} EXPORT ${component}-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT ${component}-targets NAMESPACE restride:: DESTINATION ${package_folder})
+  export(EXPORT ${component}-targets NAMESPACE restride:: FILE ${PROJECT_BINARY_DIR}/${component}-targets.cmake)
 endfunction()
 
 restride_install(restride restride)
 restride_install(cudnn restride_cudnn)
 restride_install(dlpack restride_dlpack)
+restride_install(files restride_files)
 restride_install(xtensor restride_xtensor)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/restride TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
@@ -39,6 +41,8 @@ if(TARGET restride_cli)
   install(PROGRAMS $<TARGET_FILE:restride_cli> TYPE BIN)
 endif()
 
+# With the exported targets, these two make the build folder a package as well.
+configure_file(${PROJECT_SOURCE_DIR}/cmake/restride-config.cmake ${PROJECT_BINARY_DIR} COPYONLY)
 write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/restride-config.cmake ${PROJECT_BINARY_DIR}/restride-config-version.cmake
         DESTINATION ${package_folder})

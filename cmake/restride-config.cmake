@@ -1,4 +1,4 @@
-# find_package(restride [COMPONENTS cudnn dlpack xtensor]) gives restride::restride, and restride::COMPONENT for each.
+# find_package(restride [COMPONENTS cudnn dlpack files xtensor]) gives restride::restride, and restride::COMPONENT each.
 
 include(${CMAKE_CURRENT_LIST_DIR}/restride-targets.cmake)
 

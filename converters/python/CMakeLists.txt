@@ -34,18 +34,22 @@ endif()
 
 # Files have a module of their own, so that `import restride` needs none of their libraries.
 if(TARGET restride_files)
-  nanobind_add_module(restride_python_files NB_SUPPRESS_WARNINGS arguments.cpp files/module.cpp files/tensor_file.cpp
-                      interpreter.cpp)
+  nanobind_add_module(restride_python_files NB_SUPPRESS_WARNINGS arguments.cpp files/module.cpp interpreter.cpp
+                      storage.cpp streams.cpp)
   restride_configure_target(restride_python_files)
-  target_include_directories(restride_python_files PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(restride_python_files PRIVATE restride_files restride::dlpack)
+  target_include_directories(restride_python_files PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/converters)
+  target_link_libraries(restride_python_files PRIVATE restride::files restride::dlpack)
   set_target_properties(restride_python_files PROPERTIES
     OUTPUT_NAME _files LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
   add_dependencies(restride_python restride_python_files)
   if(SKBUILD)
+    install(TARGETS restride_python_files LIBRARY DESTINATION restride COMPONENT python)
+    install(PROGRAMS $<TARGET_FILE:restride_files> DESTINATION restride
+            RENAME $<TARGET_SONAME_FILE_NAME:restride_files> COMPONENT python)
+  endif()
+  if(SKBUILD AND TARGET restride_cli)
     add_dependencies(restride_python restride_cli)
     set_target_properties(restride_cli PROPERTIES INSTALL_RPATH $ORIGIN/..)
-    install(TARGETS restride_python_files LIBRARY DESTINATION restride COMPONENT python)
     install(TARGETS restride_cli RUNTIME DESTINATION restride/bin COMPONENT python)
   endif()
 endif()

@@ -62,6 +62,16 @@ Array Array::located() const {
   return storage->torch_pinned == true ? with(as_pinned(view)) : *this;
 }
 
+Array adopt(const Tensor& tensor, const Library& library, const HeldStream& stream) {
+  Array array{tensor, Storage::make(tensor.owner(), library)};
+  if (!tensor.device().is_host()) {
+    array.storage->pooled = true;
+    array.storage->home = array.storage->last = stream;
+    array.storage->busy_on = tensor.device();
+  }
+  return array;
+}
+
 TensorView as_pinned(const TensorView& view) {
   const TensorView pinned(const_cast<void*>(view.data()), view.dtype(), view.layout(), Device::pinned());
   return view.writable() ? pinned : pinned.as_read_only();

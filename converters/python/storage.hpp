@@ -59,6 +59,9 @@ struct Array {
   }
 };
 
+/// Takes over a tensor that restride has allocated, on `stream` if it is on a GPU.
+[[nodiscard]] Array adopt(const Tensor& tensor, const Library& library, const HeldStream& stream);
+
 /// For producers that know page-locked memory, yet call it plain CPU memory in the tensor that they export.
 [[nodiscard]] TensorView as_pinned(const TensorView& view);
 

@@ -62,17 +62,6 @@ HeldStream choose_stream(nb::handle argument, Device gpu, const Array& first, co
   return first.view.device() == gpu ? first.storage->native_stream(gpu) : HeldStream{};
 }
 
-/// For memory that restride has just allocated on `stream`.
-Array adopt(const Tensor& tensor, const Library& library, const HeldStream& stream) {
-  Array array{tensor, Storage::make(tensor.owner(), library)};
-  if (!tensor.device().is_host()) {
-    array.storage->pooled = true;
-    array.storage->home = array.storage->last = stream;
-    array.storage->busy_on = tensor.device();
-  }
-  return array;
-}
-
 template <class Call>
 auto without_gil(const Call& call) {
   const WithoutGil released;

@@ -22,6 +22,7 @@ enum class ErrorCode {
   device,     ///< A CUDA call failed.
   io,         ///< The operating system refused a read or write.
   bad_file,   ///< A file's contents are not valid.
+  cancelled,  ///< The caller asked for the call to stop.
 };
 
 /// The one exception type. Its message holds the operation, the values and the way out.

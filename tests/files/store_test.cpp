@@ -4,7 +4,7 @@
 #include <fstream>
 #include <random>
 
-#include "files/conversion.hpp"
+#include "files/calls/conversion.hpp"
 #include "scratch_folder.hpp"
 
 #if RESTRIDE_TEST_ZIP
@@ -14,7 +14,7 @@
 namespace restride::files {
 namespace {
 
-using Names = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
 std::string key_of(std::int64_t row) { return "rows/" + std::to_string(row); }
 
@@ -87,7 +87,7 @@ TEST_F(Stores, AFormatThatIsAFolderIsWrittenVerifiedAndRead) {
   convert_input(open_input(at("m/"), {}, std::array{&rows}), output_format("x.raw"), at("back.raw"),
                 {.selection = {.layout = LayoutRequest("WH", "HW")}});
   EXPECT_EQ(text_of("back.raw"), matrix);
-  EXPECT_EQ(names(), (Names{"back.raw", "in.raw", "m"}));
+  EXPECT_EQ(names(), (Texts{"back.raw", "in.raw", "m"}));
 }
 
 TEST_F(Stores, AnOldFolderSurvivesAFailureAndIsReplacedWhole) {
@@ -102,9 +102,9 @@ TEST_F(Stores, AnOldFolderSurvivesAFailureAndIsReplacedWhole) {
       refuses("given up", [&] { to_folder({.existing = Existing::replace, .verify = true, .progress = fail_late}); }));
   EXPECT_EQ(text_of("m/rows/6"), matrix.substr(30));
   to_folder({.existing = Existing::replace});
-  EXPECT_EQ(InputFolder(at("m")).keys(), (Names{"rows/0", "rows/1", "rows/2", "rows/3", "rows/4"}));
+  EXPECT_EQ(InputFolder(at("m")).keys(), (Texts{"rows/0", "rows/1", "rows/2", "rows/3", "rows/4"}));
   EXPECT_EQ(text_of("m/rows/4"), matrix.substr(28));
-  EXPECT_EQ(names(), (Names{"in.raw", "m"}));
+  EXPECT_EQ(names(), (Texts{"in.raw", "m"}));
 }
 
 TEST_F(Stores, AFolderThatIsNoStoreIsNeverReplaced) {
@@ -120,7 +120,7 @@ TEST_F(Stores, CleaningUpRemovesAnUnpublishedFolder) {
     output.write("a/" + std::to_string(i % 3) + "/" + key_of(i), 0, std::as_bytes(std::span(matrix)));
   }
   remove_temporary_files();
-  EXPECT_EQ(names(), Names{"in.raw"});
+  EXPECT_EQ(names(), Texts{"in.raw"});
 }
 
 TEST_F(Stores, KeysStayInsideAndChangesAreNoticed) {

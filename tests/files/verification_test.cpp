@@ -3,8 +3,9 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
-#include "files/conversion.hpp"
+#include "restride/files.hpp"
 
 namespace restride::files {
 namespace {
@@ -23,7 +24,7 @@ void convert_and_spoil(const std::function<void(std::fstream&)>& spoil, bool not
       file.put(static_cast<char>(i % 251));
     }
   }
-  ConversionOptions options{.selection = {.layout = LayoutRequest("HW", "WH")}, .verify = true, .memory = min_memory};
+  ConvertOptions options{.source = "HW", .target = "WH", .verify = true, .memory = 1 << 20};
   bool spoilt = false;
   options.progress = [&](const Progress& progress) {
     for (const auto& entry : fs::directory_iterator(folder)) {
@@ -36,7 +37,7 @@ void convert_and_spoil(const std::function<void(std::fstream&)>& spoil, bool not
   };
   std::string message;
   try {
-    convert_file(folder + "/in.npy", folder + "/out.npy", options);
+    convert(folder + "/in.npy", folder + "/out.npy", options);
   } catch (const Error& error) {
     message = error.what();
   }

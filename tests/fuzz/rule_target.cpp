@@ -79,7 +79,8 @@ void rule_target(std::string_view input) {
     const Rule again(rule->glob + "=" + rule_text(rule->from, rule->to, rule->sizes));
     require(again.glob == rule->glob && again.from == rule->from && again.to == rule->to && again.sizes == rule->sizes,
             "a rule parses back from its parts");
-    require(files::matches(rule->glob, rule->glob), "a glob matches itself");
+    const ArrayInfo namesake{.name = rule->glob, .element = {}, .shape = {}};
+    require(files::Names({&namesake, 1}).matching(rule->glob).size() == 1, "a glob matches itself");
     check_application(*rule, input);
   }
 }

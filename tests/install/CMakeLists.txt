@@ -3,7 +3,7 @@ if(NOT RESTRIDE_INSTALL OR NOT TARGET restride_cli)
 endif()
 
 set(components "")
-foreach(component cudnn dlpack)
+foreach(component cudnn dlpack files)
   if(TARGET restride::${component})
     list(APPEND components ${component})
   endif()

@@ -36,6 +36,10 @@ cp -r "$here/consumer" .
 cmake -S consumer -B built -DCMAKE_PREFIX_PATH="$scratch/moved" "$@"
 cmake --build built
 built/consumer
+# The build folder is a package too.
+cmake -S consumer -B direct -DCMAKE_PREFIX_PATH="$build" "$@"
+cmake --build direct
+direct/consumer
 
 if cmake -S consumer -B refused -DCMAKE_PREFIX_PATH="$scratch/moved" "$@" -DCOMPONENTS=opencl &>refusal; then
   exit 1

@@ -25,7 +25,8 @@ add_executable(restride_cli
 restride_configure_target(restride_cli)
 set_target_properties(restride_cli PROPERTIES OUTPUT_NAME restride)
 target_link_libraries(restride_cli PRIVATE
-  restride_bench restride_diagnosis restride_files CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  restride_bench restride_diagnosis restride::files CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_include_directories(restride_cli PRIVATE ${PROJECT_SOURCE_DIR}/converters)
 set_property(SOURCE doctor_command.cpp
   APPEND PROPERTY COMPILE_DEFINITIONS "RESTRIDE_DLPACK_SUMMARY=\"${RESTRIDE_DLPACK_SUMMARY}\"")
 

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "files/model/reader.hpp"
 #include "files/preview/preview.hpp"
-#include "restride/device.hpp"
+#include "restride/files.hpp"
 #include "restride/transform.hpp"
 
 // Each command prints its results to standard output and its messages to standard error, and throws if it fails.
@@ -15,25 +13,14 @@ namespace restride::cli {
 
 struct ConvertArguments {
   std::vector<std::string> paths;  ///< The inputs, then the output.
-  std::optional<std::string> from;
-  std::optional<std::string> to;
-  std::vector<std::string> select;
-  std::vector<std::string> rules;
+  files::ConvertOptions options{.spelling = files::Spelling::flags};
   Transform transform;
-  files::ReadOptions reading;
   std::string output_format;
-  std::optional<std::int64_t> memory;
-  bool force = false;
-  bool skip_existing = false;
-  bool verify = false;
-  bool dry_run = false;
-  Device device;
-  int threads = 0;
 };
 
 struct InspectArguments {
   std::string file;
-  files::ReadOptions reading;
+  files::InspectOptions options{.spelling = files::Spelling::flags};
   bool json = false;
 };
 

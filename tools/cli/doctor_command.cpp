@@ -10,6 +10,14 @@ namespace {
 
 void print_row(std::string_view label, std::string_view value) { fmt::print("{:<14}{}\n", label, value); }
 
+void print_formats() {
+  std::vector<std::string> names;
+  for (const files::FormatInfo& format : files::formats()) {
+    names.push_back(format.name + (format.missing.empty() ? "" : " (not built: needs " + format.missing + ")"));
+  }
+  print_row("File formats", fmt::format("{}", fmt::join(names, ", ")));
+}
+
 void print_cuda(const CudaInfo& cuda) {
   print_row("CUDA runtime", cuda.built ? fmt::format("built against {}, loaded {}; architectures {}",
                                                      cuda_version_text(cuda.built_version),
@@ -50,6 +58,7 @@ void run_doctor() {
   print_row("SIMD target", fmt::format("{} (available: {})", cpu.simd_target, fmt::join(cpu.simd_targets, ", ")));
   print_row("CPU threads", std::to_string(cpu.threads));
   print_row("DLPack", RESTRIDE_DLPACK_SUMMARY);
+  print_formats();
   print_cuda(cuda);
   print_cudnn(cudnn);
 

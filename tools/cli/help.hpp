@@ -26,7 +26,10 @@ Rules:
 --dtype, --scale, --mean, --std and --pad touch only the arrays that --from, --rule
 or --select picks. --dtype float16 alone casts a checkpoint's floating-point arrays.
 
-The extension of OUT chooses the file format: .npy, .npz, .safetensors, .h5 or .raw.
+The extension of OUT chooses the file format:
+  )";
+
+inline constexpr const char* convert_examples = R"(
 
 Examples:
   restride convert images.npy planar.npy --from NHWC --to NCHW

@@ -11,7 +11,6 @@
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "cli/wording.hpp"
-#include "files/conversion.hpp"
 #include "restride/error.hpp"
 #include "restride/system.hpp"
 
@@ -32,10 +31,11 @@ void add_resource_options(CLI::App& command, Device& device, int& threads) {
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
 }
 
-void add_input_options(CLI::App& command, files::ReadOptions& options) {
+template <class Options>
+void add_input_options(CLI::App& command, Options& options) {
   const char* group = "Files without a header";
-  command.add_option("--input-format", options.format, "raw, cifar10 or cifar100")->type_name("NAME")->group(group);
-  command.add_option("--input-dtype", options.dtype, "The element type of a raw file, such as uint8")
+  command.add_option("--input-format", options.input_format, headerless_formats())->type_name("NAME")->group(group);
+  command.add_option("--input-dtype", options.input_dtype, "The element type of a raw file, such as uint8")
       ->type_name("TYPE")
       ->group(group);
   command
@@ -96,37 +96,41 @@ void add_convert(CLI::App& app) {
       ->type_name("");
   command
       .add_option_function<std::string>(
-          "--from", [arguments](const std::string& text) { arguments->from = text; },
+          "--from", [arguments](const std::string& text) { arguments->options.source = text; },
           "The axes of the input's shape, such as NHWC; the default is those it records")
       ->type_name("AXES");
   command
       .add_option_function<std::string>(
-          "--to", [arguments](const std::string& text) { arguments->to = text; },
+          "--to", [arguments](const std::string& text) { arguments->options.target = text; },
           "The output's format; the default is the same axes, row-major")
       ->type_name("FORMAT");
-  command.add_option("--select", arguments->select, "Convert only the arrays whose names match; may be repeated")
+  command
+      .add_option("--select", arguments->options.select, "Convert only the arrays whose names match; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
   command
-      .add_option("--rule", arguments->rules,
+      .add_option("--rule", arguments->options.rules,
                   "Permute, flip, split or merge the axes of matching arrays; may be repeated")
       ->type_name("GLOB=A->B")
       ->allow_extra_args(false);
   command.add_option("--output-format", arguments->output_format, "The extension for outputs in a folder, such as npz")
       ->type_name("EXT");
-  command.add_flag("--force", arguments->force, "Replace OUT if it exists");
-  command.add_flag("--skip-existing", arguments->skip_existing, "Leave out inputs whose output exists");
-  command.add_flag("--verify", arguments->verify, "Reread the output against the input before it gets its name");
-  command.add_flag("--dry-run", arguments->dry_run, "Check and print the plan, but write nothing");
-  add_resource_options(command, arguments->device, arguments->threads);
+  command.add_flag("--force", arguments->options.force, "Replace OUT if it exists");
+  command.add_flag("--skip-existing", arguments->options.skip_existing, "Leave out inputs whose output exists");
+  command.add_flag("--verify", arguments->options.verify,
+                   "Reread the output against the input before it gets its name");
+  command.add_flag("--dry-run", arguments->options.dry_run, "Check and print the plan, but write nothing");
+  add_resource_options(command, arguments->options.device, arguments->options.threads);
   command
       .add_option_function<std::string>(
-          "--memory", [arguments](const std::string& text) { arguments->memory = files::parse_size(text); },
+          "--memory", [arguments](const std::string& text) { arguments->options.memory = files::parse_size(text); },
           "The most memory for buffers; the default is 256M")
       ->type_name("SIZE");
   add_transform_options(command, arguments->transform);
-  add_input_options(command, arguments->reading);
-  command.footer(help::convert)->callback([arguments] { run_convert(*arguments); });
+  add_input_options(command, arguments->options);
+  command.footer(help::convert + writable_formats() + help::convert_examples)->callback([arguments] {
+    run_convert(*arguments);
+  });
 }
 
 void add_inspect(CLI::App& app) {
@@ -134,7 +138,9 @@ void add_inspect(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("inspect", "Show the shape, element type and layout of a file's arrays");
   command.add_option("FILE", arguments->file, "The file to describe")->required()->type_name("");
   command.add_flag("--json", arguments->json, "Print JSON");
-  add_input_options(command, arguments->reading);
+  command.add_flag("--attributes", arguments->options.attributes,
+                   "Also show the attributes of the file and its arrays");
+  add_input_options(command, arguments->options);
   command.footer(help::inspect)->callback([arguments] { run_inspect(*arguments); });
 }
 
@@ -152,9 +158,8 @@ void add_preview(CLI::App& app) {
   command.add_option("--select", options.select, "The array's name; of those that fit, the largest is shown")
       ->type_name("GLOB")
       ->allow_extra_args(false);
-  command.add_flag_callback(
-      "--force", [&options] { options.existing = files::Existing::replace; }, "Replace OUT if it exists");
-  add_input_options(command, options.input);
+  command.add_flag("--force", options.force, "Replace OUT if it exists");
+  add_input_options(command, options);
   command.footer(help::preview)->callback([arguments] { run_preview(*arguments); });
 }
 

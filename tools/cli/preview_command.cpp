@@ -7,9 +7,10 @@ namespace restride::cli {
 void run_preview(const PreviewArguments& arguments) {
   install_signal_handlers();
   const files::PreviewReport report = files::preview_file(arguments.file, arguments.output, arguments.options);
-  const files::ArrayInfo& array = report.array;
+  const files::ArrayHeader& array = report.array;
   print_message(files::printable(arguments.output + " shows " + (array.name.empty() ? arguments.file : array.name)) +
-                ", " + type_text(array.element) + " " + files::shape_text(array.shape) + ", read as");
+                ", " + files::type_text(array.dtype, array.big_endian) + " " + files::shape_text(array.shape) +
+                ", read as");
   for (const std::string& label : report.labels) {
     print_message("  " + label);
   }

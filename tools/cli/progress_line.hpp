@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "files/conversion.hpp"
+#include "restride/files.hpp"
 
 namespace restride::cli {
 

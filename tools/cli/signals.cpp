@@ -5,7 +5,7 @@
 #include <csignal>
 #include <initializer_list>
 
-#include "files/io/output_file.hpp"
+#include "files/io/publishing.hpp"
 
 namespace restride::cli {
 namespace {

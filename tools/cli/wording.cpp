@@ -34,6 +34,14 @@ bool parse_whole(std::string_view text, Number& value) {
   return error == std::errc{} && end == text.end();
 }
 
+std::string alternatives(const std::vector<std::string>& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    text.append(text.empty() ? "" : &word == &words.back() ? " or " : ", ").append(word);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string size_text(std::int64_t bytes) {
@@ -103,10 +111,6 @@ std::vector<Pad> parse_pads(const std::string& text) {
   return pads;
 }
 
-std::string type_text(const files::ElementType& element) {
-  return (element.big_endian ? "big-endian " : "") + files::printable(element.name);
-}
-
 std::string as_lines(std::string text) {
   text.erase(text.find_last_not_of('\n') + 1);
   return text + '\n';
@@ -129,6 +133,24 @@ void note_column_major_users(std::string_view target) {
         "bytes.",
         axes.letters(), axes.letters().back(), axes.reversed().to_string()));
   }
+}
+
+std::string headerless_formats() {
+  std::vector<std::string> names;
+  for (const files::FormatInfo& format : files::formats()) {
+    if (!format.has_header) {
+      names.push_back(format.name);
+    }
+  }
+  return alternatives(names);
+}
+
+std::string writable_formats() {
+  std::vector<std::string> extensions;
+  for (const files::FormatInfo& format : files::formats()) {
+    extensions.insert(extensions.end(), format.extensions.begin(), format.extensions.end());
+  }
+  return alternatives(extensions);
 }
 
 }  // namespace restride::cli

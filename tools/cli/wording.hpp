@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "files/model/array_info.hpp"
+#include "files/calls/arguments.hpp"
 #include "restride/transform.hpp"
 
 namespace restride::cli {
@@ -16,9 +16,6 @@ namespace restride::cli {
 /// The extents in `32,3,224,224`. Throws `invalid_argument` if one is malformed or below `lowest`.
 [[nodiscard]] std::vector<std::int64_t> parse_shape(const std::string& text, std::int64_t lowest,
                                                     std::string_view option = "--shape");
-
-/// `float32`, `big-endian int32`.
-[[nodiscard]] std::string type_text(const files::ElementType& element);
 
 /// `text` with exactly one newline at its end.
 [[nodiscard]] std::string as_lines(std::string text);
@@ -34,5 +31,10 @@ void note_column_major_users(std::string_view target);
 
 /// Parses `C=8` or `H=32,W=32`. Throws `invalid_argument` for anything else.
 [[nodiscard]] std::vector<Pad> parse_pads(const std::string& text);
+
+/// `raw or cifar10`: those that `--input-format` must name.
+[[nodiscard]] std::string headerless_formats();
+/// `.npy, .npz or .h5`.
+[[nodiscard]] std::string writable_formats();
 
 }  // namespace restride::cli

@@ -17,7 +17,10 @@ constexpr std::string_view old_matlab_advice =
 
 struct Signature {
   std::string_view start;
-  ForeignFormat format;
+  struct {
+    std::string_view name;
+    std::string_view advice;
+  } format;
 };
 
 constexpr std::array signatures{
@@ -52,7 +55,7 @@ ForeignFormat kind_of_pickle(const InputFile& file, std::string_view head) {
   const std::string ends = file.peek(0, reach) + file.peek(std::max<std::int64_t>(file.size() - reach, 0), reach);
   if (ends.find("batch_label") != std::string::npos) {
     return {"the python version of CIFAR, a pickle",
-            "download the binary version, and pass --input-format cifar10 or cifar100"};
+            "download the binary version, and pass " + option("input_format", "cifar10") + " or cifar100"};
   }
   return {"a Python pickle", "if you trust it, load it in Python and write the array with numpy.save"};
 }
@@ -72,14 +75,14 @@ std::optional<ForeignFormat> foreign_format(const InputFile& file) {
   }
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.start)) {
-      return signature.format;
+      return ForeignFormat{signature.format.name, std::string(signature.format.advice)};
     }
   }
   if (is_pickle(file, head)) {
     return kind_of_pickle(file, head);
   }
   if (is_matlab4(file, head)) {
-    return ForeignFormat{"a MATLAB .mat file older than version 7.3", old_matlab_advice};
+    return ForeignFormat{"a MATLAB .mat file older than version 7.3", std::string(old_matlab_advice)};
   }
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "files/io/input_file.hpp"
@@ -9,13 +10,13 @@ namespace restride::files {
 
 /// A kind of file that restride knows by sight and does not read.
 struct ForeignFormat {
-  std::string_view name;    ///< With its article.
-  std::string_view advice;  ///< What to do instead.
+  std::string_view name;  ///< With its article.
+  std::string advice;     ///< What to do instead.
 };
 
 inline constexpr std::string_view git_lfs_signature = "version https://git-lfs";
 
-inline constexpr ForeignFormat pytorch_checkpoint{
+inline const ForeignFormat pytorch_checkpoint{
     "a PyTorch checkpoint, a pickle",
     "load it with torch.load(path, weights_only=True), and write it with safetensors.torch.save_file"};
 

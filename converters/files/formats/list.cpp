@@ -52,15 +52,28 @@ std::string writable_extensions() {
 
 void check_description(const InputFile& file, const FileFormat& format, const ReadOptions& options) {
   if ((!options.dtype.empty() && !format.takes_type) || ((options.shape || options.offset) && !format.takes_shape)) {
-    throw Error(ErrorCode::invalid_argument,
-                "--input-dtype, --shape and --offset describe a file without a header, and " + file.path() + " is " +
-                    std::string(format.name) + "; leave them out, or add --input-format raw");
+    throw Error(ErrorCode::invalid_argument, option("input_dtype") + ", " + option("shape") + " and " +
+                                                 option("offset") + " describe a file without a header, and " +
+                                                 file.path() + " is " + std::string(format.name) +
+                                                 "; leave them out, or add " + option("input_format", "raw"));
   }
 }
 
 }  // namespace
 
 Formats all_formats() { return listed; }
+
+std::vector<FormatInfo> formats() {
+  std::vector<FormatInfo> all;
+  for (const FileFormat* format : listed) {
+    const std::vector<std::string_view> extensions = extensions_of(*format);
+    all.push_back({.name = std::string(format->name),
+                   .extensions = {extensions.begin(), extensions.end()},
+                   .has_header = format->recognises != nullptr || format->folder != nullptr,
+                   .missing = std::string(format->missing)});
+  }
+  return all;
+}
 
 const FileFormat* folder_format(const std::string& path, Formats among) {
   std::error_code ignored;
@@ -74,25 +87,25 @@ const FileFormat* folder_format(const std::string& path, Formats among) {
 const FileFormat& input_format(const InputFile& file, const ReadOptions& options) {
   for (const FileFormat* format : listed) {
     if (options.format.empty() ? format->recognises != nullptr && format->recognises(file)
-                               : format->name == options.format) {
+                               : format->name == options.format && format->open != nullptr) {
       check_description(file, *format, options);
       return *format;
     }
   }
   if (!options.format.empty()) {
-    throw Error(ErrorCode::invalid_argument,
-                "--input-format: there is no format '" + options.format + "'; choose from " + readable_names());
+    throw Error(ErrorCode::invalid_argument, option("input_format") + ": there is no format '" + options.format +
+                                                 "'; choose from " + readable_names());
   }
   const std::string start = "cannot read " + file.path() + ": ";
   if (file.size() == 0) {
     throw Error(ErrorCode::bad_file, start + "it is empty");
   }
   if (const auto foreign = foreign_format(file)) {
-    throw Error(ErrorCode::unsupported, start + "it is " + std::string(foreign->name) +
-                                            ", which restride does not read; " + std::string(foreign->advice));
+    throw Error(ErrorCode::unsupported,
+                start + "it is " + std::string(foreign->name) + ", which restride does not read; " + foreign->advice);
   }
   throw Error(ErrorCode::bad_file, start + "its format is not recognised; restride reads " + readable_names() +
-                                       "; a file without a header needs --input-format");
+                                       "; a file without a header needs " + option("input_format"));
 }
 
 const FileFormat* recognised_format(const InputFile& file) {
@@ -125,6 +138,7 @@ std::string extensions_for_many() {
 }
 
 const FileFormat& output_format(const std::string& path) {
+  check_path(path);
   const std::string_view extension = writable_extension(path);
   for (const FileFormat* format : listed) {
     if (std::ranges::count(extensions_of(*format), extension) > 0) {

@@ -38,6 +38,7 @@ void check_output_folder(const FileFormat& format, const WriteRequest& request, 
 }  // namespace
 
 Input open_input(const std::string& path, const ReadOptions& options, Formats formats) {
+  check_path(path);
   if (const FileFormat* format = folder_format(path, formats)) {
     return open_folder(path, *format, options);
   }

@@ -73,4 +73,40 @@ std::string short_list(const std::vector<std::string>& names) {
   return names.size() > most ? list + " and " + std::to_string(names.size() - most) + " more" : list;
 }
 
+namespace {
+
+thread_local Spelling thread_spelling = Spelling::fields;
+
+}  // namespace
+
+Speaking::Speaking(Spelling spelling) noexcept : outer_(std::exchange(thread_spelling, spelling)) {}
+
+Speaking::~Speaking() { thread_spelling = outer_; }
+
+Spelling Speaking::current() noexcept { return thread_spelling; }
+
+std::string option(std::string_view name) {
+  std::string word(name);
+  if (thread_spelling != Spelling::flags) {
+    return '`' + word + (thread_spelling == Spelling::python && name == "force" ? "=True`" : "`");
+  }
+  std::ranges::replace(word, '_', '-');
+  return "--" + (name == "source" ? "from" : name == "target" ? "to" : name == "rules" ? "rule" : word);
+}
+
+std::string option(std::string_view name, std::string_view value) {
+  const std::string text(value);
+  if (thread_spelling == Spelling::flags) {
+    const bool needs_quotes = text.find_first_of("[(*") != std::string::npos;
+    return option(name) + ' ' + (needs_quotes ? '\'' + text + '\'' : text);
+  }
+  return '`' + std::string(name) + '=' + (name == "shape" ? '(' + text + ')' : '"' + text + '"') + '`';
+}
+
+std::string inspect_call() {
+  return thread_spelling == Spelling::flags    ? "`restride inspect`"
+         : thread_spelling == Spelling::python ? "`restride.inspect`"
+                                               : "`inspect`";
+}
+
 }  // namespace restride::files

@@ -9,35 +9,24 @@
 #include <vector>
 
 #include "restride/error.hpp"
+#include "restride/files.hpp"
 
 namespace restride::files {
 
 /// A Python tuple: `()`, `(5,)` or `(2, 3)`.
-[[nodiscard]] std::string shape_text(std::span<const std::int64_t> shape);
+[[nodiscard]] RESTRIDE_API std::string shape_text(std::span<const std::int64_t> shape);
 
 /// `'name'`, printable.
-[[nodiscard]] std::string in_quotes(std::string_view name);
+[[nodiscard]] RESTRIDE_API std::string in_quotes(std::string_view name);
 
 /// `'a', 'b', 'c' and 5 more`, printable.
-[[nodiscard]] std::string names_text(std::span<const std::string> names);
+[[nodiscard]] RESTRIDE_API std::string names_text(std::span<const std::string> names);
 
 /// `text` from a file, with control characters and bytes that are not UTF-8 written as `\xNN`, fit for a terminal.
-[[nodiscard]] std::string printable(std::string_view text);
+[[nodiscard]] RESTRIDE_API std::string printable(std::string_view text);
 
 /// `a, b, c and 5 more`, printable.
 [[nodiscard]] std::string short_list(const std::vector<std::string>& names);
-
-/// An `io` error whose cause the operating system has a number for.
-class SystemError : public Error {
- public:
-  SystemError(int number, const std::string& message) : Error(ErrorCode::io, message), number_(number) {}
-
-  /// A value of `errno`.
-  [[nodiscard]] int number() const noexcept { return number_; }
-
- private:
-  int number_;
-};
 
 /// `cannot ACTION PATH: REASON`, from `errno`.
 [[nodiscard]] inline SystemError io_error(const char* action, const std::string& path) {
@@ -49,6 +38,12 @@ class SystemError : public Error {
   return {ErrorCode::io, path + " changed while it was being read; try again once nothing is writing to it"};
 }
 
+inline void check_not_stopped(const std::stop_token& stop) {
+  if (stop.stop_requested()) {
+    throw Error(ErrorCode::cancelled, "the call was cancelled");
+  }
+}
+
 /// Throws `error` with `prefix` before its message. It keeps its code, and its number if it has one.
 [[noreturn]] inline void throw_prefixed(const std::string& prefix, const Error& error) {
   if (const auto* system = dynamic_cast<const SystemError*>(&error)) {
@@ -56,6 +51,28 @@ class SystemError : public Error {
   }
   throw Error(error.code(), prefix + error.what());
 }
+
+/// While it lives, messages that this thread makes name options in the words of a call's caller.
+class RESTRIDE_API Speaking {
+ public:
+  explicit Speaking(Spelling spelling) noexcept;
+  Speaking(const Speaking&) = delete;
+  Speaking& operator=(const Speaking&) = delete;
+  ~Speaking();
+
+  /// For a thread that takes over a part of the call.
+  [[nodiscard]] static Spelling current() noexcept;
+
+ private:
+  Spelling outer_;
+};
+
+/// The option that is the field `name` of `ConvertOptions`, as the caller spells it: `source` or --from.
+[[nodiscard]] std::string option(std::string_view name);
+/// With a value, as the program takes it: `source="NHWC"` or --from NHWC.
+[[nodiscard]] std::string option(std::string_view name, std::string_view value);
+/// The call that shows what a file holds, as the caller spells it.
+[[nodiscard]] std::string inspect_call();
 
 /// Returns `read()`. An error that says only what is wrong with "it" gets `cannot read SUBJECT: ` in front.
 template <class Read>

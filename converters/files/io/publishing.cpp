@@ -94,7 +94,7 @@ void check_name(const std::string& path, Existing existing) {
 }
 
 SystemError exists_error(const std::string& path) {
-  return {EEXIST, path + " already exists; pass --force to replace it, or choose another name"};
+  return {EEXIST, path + " already exists; pass " + option("force") + " to replace it, or choose another name"};
 }
 
 int rename_new(const char* from, const char* to) {

@@ -26,7 +26,7 @@ class TemporaryName {
 };
 
 /// Removes what has any `TemporaryName`. For a signal handler that then ends the process.
-void remove_temporary_files() noexcept;
+RESTRIDE_API void remove_temporary_files() noexcept;
 
 /// Throws if nothing can be created at `path`, or if something is there under `Existing::refuse`.
 void check_name(const std::string& path, Existing existing);

@@ -36,4 +36,10 @@ void flush_and_close(Descriptor& file, const std::string& name) {
   }
 }
 
+void check_path(const std::string& path) {
+  if (path.find('\0') != std::string::npos) {
+    throw Error(ErrorCode::invalid_argument, "the path " + in_quotes(path) + " holds a null byte");
+  }
+}
+
 }  // namespace restride::files

@@ -44,4 +44,7 @@ void flush_and_close(Descriptor& file, const std::string& name);
 /// The file `name` beside `path`. Names come from files, so it throws `bad_file` for one that could lead elsewhere.
 [[nodiscard]] std::string sibling_path(const std::string& path, const std::string& name);
 
+/// Throws for a null byte, at which the system would cut the path short.
+void check_path(const std::string& path);
+
 }  // namespace restride::files

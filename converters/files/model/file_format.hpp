@@ -50,6 +50,8 @@ struct FileFormat {
   std::string (*stored_name)(std::string_view name) = nullptr;
   /// The files that `create` makes beside the output, for a format of several.
   std::vector<std::string> (*sibling_names)(const WriteRequest& request) = nullptr;
+  /// In a build without the format's library: the package that has it.
+  std::string_view missing{};
 };
 
 }  // namespace restride::files

@@ -38,4 +38,8 @@ inline constexpr std::string_view layout_key = "restride_layout";
 /// `ArrayInfo::layout` for an array that is row-major in the axes of `layout`: `NCHW` or `NCHW[C4]:C=17`.
 [[nodiscard]] std::string record_of(const Layout& layout);
 
+/// The axes of a tensor that nobody has named, which are never recorded. They have no N, C, H or W, so that none is
+/// taken for an image's.
+inline constexpr std::string_view unnamed_axes = "PQRSTUVEFGJKLMAB";
+
 }  // namespace restride::files

@@ -12,6 +12,9 @@
 
 namespace restride::files {
 
+/// A larger `Attribute` has no values.
+inline constexpr std::size_t max_attribute_bytes = std::size_t{64} << 10U;
+
 /// What the headers of a file say.
 struct Contents {
   std::string format_version;
@@ -60,6 +63,9 @@ class Reader {
 
   [[nodiscard]] virtual const Contents& contents() const noexcept = 0;
   [[nodiscard]] virtual Access access(std::size_t /*array*/) const { return {}; }
+  /// Those of an array, or with none, of the file. They are read on demand, as they may be many.
+  [[nodiscard]] virtual std::vector<Attribute> attributes(std::optional<std::size_t> /*array*/) { return {}; }
+
   /// Fills `buffer` with `box`, in the file's own element type. It is never asked for an immovable array, or for no
   /// bytes.
   virtual void read(std::size_t array, const Box& box, std::span<std::byte> buffer) = 0;

@@ -45,6 +45,8 @@ struct WriteRequest {
   std::string path{};  ///< The output's final name.
   /// The bytes that the writer may hold in caches and buffers.
   std::int64_t memory = std::int64_t{32} << 20;
+  /// A writer that copies arrays itself looks at this as it goes.
+  std::stop_token stop{};
 };
 
 /// Fills the arrays that it was created for, each addressed by its index in `WriteRequest::arrays`. They come in that

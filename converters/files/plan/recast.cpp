@@ -32,13 +32,14 @@ Extents checked_extents(const ArrayInfo& array, const Layout& elements, const Tr
   const bool stays =
       !transform.normalizes() && (!transform.dtype || transform.dtype->to_string() == array.element.name);
   if (!type && !stays) {
-    throw Error(ErrorCode::unsupported, "its elements are " + printable(array.element.name) +
-                                            ", and only integers, float16, bfloat16, float32 and float64 can be cast "
-                                            "or normalised");
+    throw Error(ErrorCode::unsupported,
+                "its elements are " + printable(array.element.name) +
+                    ", and only integers, float16, bfloat16, float32 and float64 can be cast or normalised");
   }
   if (type && !is_floating(*type) && transform.normalizes() && !transform.dtype) {
-    throw Error(ErrorCode::invalid_argument, "--scale, --mean and --std on " + type->to_string() +
-                                                 " elements need a --dtype for the result, such as float32");
+    throw Error(ErrorCode::invalid_argument, option("scale") + ", " + option("mean") + " and " + option("std") +
+                                                 " on " + type->to_string() + " elements need a " + option("dtype") +
+                                                 " for the result, such as float32");
   }
   const Layout result = explain(elements, type.value_or(DType::opaque(1)), row_major(elements.axes()),
                                 type ? transform : Transform{.pad = transform.pad})
@@ -233,8 +234,10 @@ Relayout plan_recast(const ArrayInfo& array, const Rule& rule, const Transform& 
 Relayout plan_recast(const ArrayInfo& array, const Transform& transform) {
   if (is_per_channel(transform) || !transform.pad.empty()) {
     throw Error(ErrorCode::invalid_argument,
-                std::string(transform.pad.empty() ? "a --mean or --std for each channel" : "--pad") +
-                    " needs the names of the axes, which are never guessed; give them, as in --from NHWC");
+                std::string(transform.pad.empty() ? "a " + option("mean") + " or " + option("std") + " for each channel"
+                                                  : option("pad")) +
+                    " needs the names of the axes, which are never guessed; give them, as in " +
+                    option("source", "NHWC"));
   }
   checked_extents(array, Layout(row_major(letters_without_c(array.shape.size())), array.shape), transform);
   Relayout relayout = plan_copy(array, false);

@@ -37,8 +37,10 @@ Relayout completed(Relayout relayout) {
 
 }  // namespace
 
-LayoutRequest::LayoutRequest(const std::optional<std::string>& from, const std::optional<std::string>& to) : to_(to) {
-  const char* flag = "--from: ";
+LayoutRequest::LayoutRequest(const std::optional<std::string>& from, const std::optional<std::string>& to,
+                             std::string_view from_option)
+    : to_(to), from_option_(from_option) {
+  std::string_view named = from_option;
   try {
     if (from) {
       std::string_view text = *from;
@@ -46,11 +48,11 @@ LayoutRequest::LayoutRequest(const std::optional<std::string>& from, const std::
       from_ = Format(text);
       states_order_ = text.find_first_of(":@") != std::string::npos;
     }
-    flag = "--to: ";
+    named = "target";
     // Without `from`, any axes with channels do to check the spelling.
     static_cast<void>(target(from_ ? from_->axes() : Axes("NCHW")));
   } catch (const Error& error) {
-    throw Error(ErrorCode::invalid_argument, std::string(flag) + error.what());
+    throw Error(ErrorCode::invalid_argument, option(named) + ": " + error.what());
   }
 }
 
@@ -67,34 +69,40 @@ Layout LayoutRequest::source(const ArrayInfo& array) const {
       throw Error(ErrorCode::mismatch, "the file records " + array.layout +
                                            ", which has merged or flipped axes; use a rule that starts from it");
     }
-    throw Error(ErrorCode::invalid_argument,
-                "--to needs --from, because the file records no axes and they are never guessed; name those of the "
-                "input's shape, as in --from NHWC (`restride inspect` shows the shape)");
+    throw Error(
+        ErrorCode::invalid_argument,
+        option("target") + " needs " + option("source") +
+            ", because the file records no axes and they are never guessed; name those of the input's shape, as in " +
+            option("source", "NHWC") + " (" + inspect_call() + " shows the shape)");
   }
   const std::string letters = from_->axes().to_string();
   const Block block = from_->order().block();
   const std::optional<Layout> recorded = recorded_layout(array);
   if (!block && letters.size() != array.shape.size() && (!recorded || !recorded->block())) {
-    throw Error(ErrorCode::mismatch, "--from " + letters + " names " + std::to_string(letters.size()) +
+    throw Error(ErrorCode::mismatch, option(from_option_, letters) + " names " + std::to_string(letters.size()) +
                                          " axes, and the shape " + shape_text(array.shape) + " has " +
                                          std::to_string(array.shape.size()) + "; give one letter for each");
   }
   const bool agrees = recorded && recorded->axes() == from_->axes() && recorded->block() == block &&
                       (!block || !from_extent_ || from_extent_->extent == recorded->extent(block.axis));
   if (!array.layout.empty() && !agrees) {
-    throw Error(ErrorCode::mismatch,
-                "--from " + (block ? from_->to_string() : letters) + " contradicts the file, which records " +
-                    array.layout + ", so it may be converted already; " +
-                    (recorded ? "leave out --from to start from " : "use a rule that starts from ") + array.layout);
+    throw Error(
+        ErrorCode::mismatch,
+        option(from_option_, block ? from_->to_string() : letters) + " contradicts the file, which records " +
+            array.layout + ", so it may be converted already; " +
+            (recorded ? "leave out " + option(from_option_) + " to start from " : "use a rule that starts from ") +
+            array.layout);
   }
   const Layout layout = recorded && !from_extent_ ? *recorded : stored_layout(array, *from_, from_extent_);
   if (states_order_ && !stored_layout(array, *from_, {}).is_dense(from_->order())) {
     const Axes order = from_->order().without_block().slowest_first();
     throw Error(ErrorCode::mismatch,
-                "--from gives the memory order " + order.to_string() + ", which contradicts the header: it stores " +
-                    shape_text(array.shape) + (array.column_major ? " column-major" : " row-major") +
-                    "; name only the axes of that shape: --from " + letters + ", or --from " +
-                    (array.column_major ? order.reversed() : order).to_string() + " if the memory order is right");
+                option(from_option_) + " gives the memory order " + order.to_string() +
+                    ", which contradicts the header: it stores " + shape_text(array.shape) +
+                    (array.column_major ? " column-major" : " row-major") +
+                    "; name only the axes of that shape: " + option(from_option_, letters) + ", or " +
+                    option(from_option_, (array.column_major ? order.reversed() : order).to_string()) +
+                    " if the memory order is right");
   }
   return layout;
 }
@@ -124,7 +132,7 @@ Relayout plan_rule(const ArrayInfo& array, const Rule& rule) {
   const std::string from = rule.from.to_string();
   if (const auto recorded = recorded_layout(array); recorded && recorded->block()) {
     throw Error(ErrorCode::mismatch, "the rule '" + rule.text + "' cannot take the blocks of " + array.layout +
-                                         "; convert to a plain format first, with --to");
+                                         "; convert to a plain format first, with " + option("target"));
   }
   if (!array.layout.empty() && array.layout != from) {
     throw Error(ErrorCode::mismatch, "the rule '" + rule.text + "' contradicts the file, which records " +

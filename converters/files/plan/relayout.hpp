@@ -17,8 +17,9 @@ class LayoutRequest {
   LayoutRequest() = default;
   /// `from` names the axes of the shape that a header states, and defaults to those that the file records. `to`
   /// defaults to those axes, row-major, with any block that they have. Throws `invalid_argument` if either is
-  /// malformed.
-  LayoutRequest(const std::optional<std::string>& from, const std::optional<std::string>& to);
+  /// malformed. Errors call `from` by the literal `from_option`.
+  LayoutRequest(const std::optional<std::string>& from, const std::optional<std::string>& to,
+                std::string_view from_option = "source");
 
   [[nodiscard]] const std::optional<Format>& from() const noexcept { return from_; }
   [[nodiscard]] const std::optional<std::string>& to() const noexcept { return to_; }
@@ -35,6 +36,7 @@ class LayoutRequest {
   std::optional<Format> from_;
   std::optional<Pad> from_extent_;
   std::optional<std::string> to_;
+  std::string_view from_option_ = "source";
   bool states_order_ = false;
 };
 

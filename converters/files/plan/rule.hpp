@@ -1,8 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
+#include "files/model/array_info.hpp"
 #include "layout/pattern.hpp"
 
 namespace restride::files {
@@ -16,8 +20,25 @@ struct Rule : AxisRule {
   std::string glob = "*";
 };
 
-/// Whether `name` is `glob` itself, or matches it as in the shell, where `*` also matches `/` and `.`. A slash at the
-/// start of either is ignored.
-[[nodiscard]] bool matches(const std::string& glob, const std::string& name);
+/// Finds a file's arrays by name or by glob. The arrays must outlive it. A slash at the start of either is ignored.
+class Names {
+ public:
+  explicit Names(std::span<const ArrayInfo> arrays) : arrays_(arrays) {}
+
+  /// The array called `glob`, which takes no search. Failing that, those that it matches as in the shell, where `*`
+  /// also matches `/` and `.`.
+  [[nodiscard]] std::vector<std::size_t> matching(const std::string& glob) const;
+  /// Whether an array is called `glob`.
+  [[nodiscard]] bool has(const std::string& glob) const;
+  /// For each array, whether one of `globs` picks it, or there are none. Throws `mismatch` for one that picks nothing.
+  [[nodiscard]] std::vector<bool> selected(const std::vector<std::string>& globs) const;
+  /// `the file has 'a' (2, 3), 'b' (4,)`, for an error.
+  [[nodiscard]] std::string listing() const;
+
+ private:
+  std::span<const ArrayInfo> arrays_;
+  /// Filled by the first question.
+  mutable std::unordered_multimap<std::string_view, std::size_t> by_name_;
+};
 
 }  // namespace restride::files

@@ -4,25 +4,9 @@
 #include <vector>
 
 #include "files/model/file_format.hpp"
-#include "files/plan/relayout.hpp"
-#include "restride/transform.hpp"
+#include "files/plan/picking.hpp"
 
 namespace restride::files {
-
-/// Which arrays change, and how.
-struct Selection {
-  LayoutRequest layout{};
-  /// Globs. If there are any, only arrays that match one are converted.
-  std::vector<std::string> select{};
-  /// An array takes the first rule that fits its name and rank, and otherwise `layout`.
-  std::vector<Rule> rules{};
-  /// For the arrays that `layout` or a rule takes. Without either, types, globs and records choose.
-  Transform transform{};
-  /// False if the caller has no `select`, so that errors do not suggest it.
-  bool offers_select = true;
-  /// What to write instead of a format that holds one array, for errors: `.npz or .h5`.
-  std::string extensions_for_many{};
-};
 
 /// What is done to an array, beyond what its writer is told.
 struct Treatment {

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "files/formats/list.hpp"
+#include "files/calls/arguments.hpp"
+#include "files/formats/opened.hpp"
 #include "files/io/messages.hpp"
 #include "files/model/layout_record.hpp"
 #include "files/plan/relayout.hpp"
@@ -47,26 +48,34 @@ std::string obstacle(const ArrayInfo& array, const LayoutRequest& request) {
   }
   if (request.from()) {
     const Axes& axes = request.from()->axes();
-    return axes.rank() == std::ssize(array.shape) ? "" : shape + ", which --from " + axes.to_string() + " does not fit";
+    return axes.rank() == std::ssize(array.shape)
+               ? ""
+               : shape + ", which " + option("source") + " " + axes.to_string() + " does not fit";
   }
   if (const auto axes = recorded_axes(array)) {
     return has_picture_axes(*axes) ? "" : "records the axes " + array.layout + ", which lack an H or a W";
   }
   return preview::plausible_readings(array.shape).empty()
-             ? shape + ", and pictures have 2 to 5 axes unless --from names them"
+             ? shape + ", and pictures have 2 to 5 axes unless " + option("source") + " names them"
              : "";
 }
 
 std::size_t choose_array(const Contents& contents, const std::vector<std::string>& globs,
                          const LayoutRequest& request) {
   std::optional<std::size_t> best;
-  std::string problem = globs.empty() ? "it holds no arrays" : "--select matches no array";
+  std::string problem = globs.empty() ? "it holds no arrays" : option("select") + " matches no array";
+  const Names names(contents.arrays);
+  std::vector<bool> selected(contents.arrays.size(), globs.empty());
+  for (const std::string& glob : globs) {
+    for (const std::size_t i : names.matching(glob)) {
+      selected[i] = true;
+    }
+  }
   // Three axes or more are likelier to be pictures than a larger matrix is.
   const auto merit = [](const ArrayInfo& array) { return std::pair(array.shape.size() > 2, array.bytes()); };
   for (std::size_t i = 0; i < contents.arrays.size(); ++i) {
     const ArrayInfo& array = contents.arrays[i];
-    if (!globs.empty() &&
-        std::ranges::none_of(globs, [&](const std::string& glob) { return matches(glob, array.name); })) {
+    if (!selected[i]) {
       continue;
     }
     if (const std::string reason = obstacle(array, request); !reason.empty()) {
@@ -76,7 +85,7 @@ std::size_t choose_array(const Contents& contents, const std::vector<std::string
     }
   }
   if (!best) {
-    throw Error(ErrorCode::mismatch, problem + "; `restride inspect` lists the arrays");
+    throw Error(ErrorCode::mismatch, problem + "; " + inspect_call() + " lists the arrays");
   }
   return *best;
 }
@@ -109,21 +118,23 @@ std::string title_of(const ArrayInfo& array) {
 }  // namespace
 
 PreviewReport preview_file(const std::string& input, const std::string& output, const PreviewOptions& options) {
+  const Speaking speaking(Spelling::flags);
   const LayoutRequest request(options.from, std::nullopt);
   if (request.from() && !has_picture_axes(request.from()->axes())) {
     throw Error(ErrorCode::invalid_argument,
-                "--from " + *options.from + " must have an H, which runs down a picture, and a W, which runs across");
+                option("source") + " " + *options.from +
+                    " must have an H, which runs down a picture, and a W, which runs across");
   }
   if (output.size() < 4 || ::strcasecmp(output.c_str() + output.size() - 4, ".png") != 0) {
     throw Error(ErrorCode::invalid_argument,
                 "cannot write " + output + ": a preview is a PNG picture; end its name with .png");
   }
-  const InputFile file(input);
-  if (file.is_same_file(output)) {
+  const Existing existing = options.force ? Existing::replace : Existing::refuse;
+  const auto [store, format, reader] = open_input(input, read_options(options));
+  if (store->is_same_file(output)) {
     throw Error(ErrorCode::io, "cannot write " + output + ": it is the input; choose another name");
   }
-  check_output_path(output, options.existing);
-  const auto reader = input_format(file, options.input).open(file, options.input);
+  check_output_path(output, existing);
 
   std::size_t index = 0;
   std::vector<Reading> readings;
@@ -133,15 +144,15 @@ PreviewReport preview_file(const std::string& input, const std::string& output, 
   } catch (const Error& error) {
     throw Error(error.code(), "cannot preview " + input + ": " + error.what());
   }
-  PreviewReport report{reader->contents().arrays[index], {}};
+  PreviewReport report{header_of(reader->contents().arrays[index]), {}};
   std::vector<preview::Panel> panels;
   for (const Reading& reading : readings) {
     panels.push_back(preview::draw_panel(*reader, index, reading, readings.size() == 1 ? sheet_side : sheet_side / 2));
     report.labels.push_back(panels.back().label);
   }
-  OutputFile picture(output, options.existing);
-  preview::write_png(compose(title_of(report.array), panels), picture);
-  file.check_unchanged();
+  OutputFile picture(output, existing);
+  preview::write_png(compose(title_of(reader->contents().arrays[index]), panels), picture);
+  store->check_unchanged();
   picture.publish();
   return report;
 }

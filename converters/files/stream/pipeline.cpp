@@ -6,6 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "files/io/messages.hpp"
+
 namespace restride::files {
 namespace {
 
@@ -14,6 +16,7 @@ class Pipeline {
   explicit Pipeline(std::int64_t count) : count_(count) {}
 
   void run(std::size_t position, const Stage& stage) noexcept {
+    const Speaking speaking(spelling_);
     try {
       for (std::int64_t item = 0; item < count_ && wait_for_turn(position, item); ++item) {
         stage(item);
@@ -53,6 +56,7 @@ class Pipeline {
   }
 
   std::int64_t count_;
+  Spelling spelling_ = Speaking::current();
   std::mutex mutex_;
   std::condition_variable changed_;
   std::array<std::int64_t, 3> done_{};

@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -6,9 +7,8 @@
 
 #include "../arguments.hpp"
 #include "../storage.hpp"
-#include "files/batch.hpp"
-#include "files/conversion.hpp"
-#include "tensor_file.hpp"
+#include "files/calls/arguments.hpp"
+#include "files/calls/batch.hpp"
 
 /// Paths and the names in a file need not be UTF-8, so strings cross with `surrogateescape`, or as bytes.
 template <>
@@ -35,13 +35,18 @@ struct nanobind::detail::type_caster<std::string> {
 namespace restride::python {
 namespace {
 
+using Poll = files::ProgressHandler;
+using Listener = std::optional<nb::callable>;
 using Strings = std::vector<std::string>;
 using MaybeText = std::optional<std::string>;
 using Reading = std::tuple<std::string, std::string, std::optional<files::Extents>, std::optional<std::int64_t>>;
 
-files::ReadOptions read_options(const Reading& reading) {
-  const auto& [format, dtype, shape, offset] = reading;
-  return {.format = format, .dtype = dtype, .shape = shape, .offset = offset};
+/// Completes any of the options for reading.
+template <class Options>
+Options with(Options options, const Reading& reading) {
+  std::tie(options.input_format, options.input_dtype, options.shape, options.offset) = reading;
+  options.spelling = files::Spelling::python;
+  return options;
 }
 
 PyObject* exception_for(ErrorCode code) {
@@ -58,17 +63,22 @@ PyObject* exception_for(ErrorCode code) {
   }
 }
 
-/// Runs `call(poll)` without the GIL. On the main thread, `poll` lets Python's signal handlers run and raise.
+/// Runs `call(poll)` without the GIL. `poll` tells `progress` if there is one, and on the main thread lets Python's
+/// signal handlers run. Either may raise.
 template <class Call>
-auto run(const Call& call) {
+auto run(const Listener& progress, const Call& call) {
   using Clock = std::chrono::steady_clock;
   const nb::module_ threading = nb::module_::import_("threading");
   const bool handles_signals = threading.attr("current_thread")().is(threading.attr("main_thread")());
-  const Poll poll = [handles_signals, next = Clock::now()]() mutable {
-    if (handles_signals && Clock::now() >= next) {
+  const Poll poll = [handles_signals, &progress, next = Clock::now()](const files::Progress& now) mutable {
+    const bool tells = progress.has_value();
+    if (((handles_signals || tells) && Clock::now() >= next) || (tells && now.done == now.total)) {
       const nb::gil_scoped_acquire gil;
       if (PyErr_CheckSignals() != 0) {
         throw nb::python_error();
+      }
+      if (tells) {
+        (*progress)(std::string(now.activity), now.done, now.total);
       }
       next = Clock::now() + std::chrono::milliseconds(50);
     }
@@ -90,36 +100,43 @@ auto run(const Call& call) {
 nb::tuple convert(const std::string& input, const std::string& output, const MaybeText& source, const MaybeText& target,
                   const Strings& select, const Strings& rules, const Reading& reading, bool force, bool skip_existing,
                   bool verify, bool dry_run, const std::string& memory, const std::string& device, int threads,
-                  const nb::tuple& values) {
+                  const nb::tuple& values, const Listener& progress) {
   const Transform transform =
       parse_transform(values[0], values[1], values[2], values[3], nb::cast<bool>(values[4]), values[5]);
-  const files::ConversionReport report = run([&](const Poll& poll) {
-    return files::convert_file(input, output,
-                               {.selection = {.layout = files::LayoutRequest(source, target),
-                                              .select = select,
-                                              .rules = std::vector<files::Rule>(rules.begin(), rules.end()),
-                                              .transform = transform},
-                                .input = read_options(reading),
-                                .existing = force ? files::Existing::replace : files::Existing::refuse,
-                                .skip_existing = skip_existing,
-                                .verify = verify,
-                                .dry_run = dry_run,
-                                .memory = files::parse_size(memory),
-                                .device = Device::parse(device),
-                                .context = {.threads = threads},
-                                .progress = [&poll](const files::Progress&) { poll(); }});
+  const files::Report report = run(progress, [&](const Poll& poll) {
+    return files::convert(input, output,
+                          with<files::ConvertOptions>({.source = source,
+                                                       .target = target,
+                                                       .select = select,
+                                                       .rules = rules,
+                                                       .dtype = transform.dtype,
+                                                       .scale = transform.scale,
+                                                       .mean = transform.mean,
+                                                       .std = transform.std,
+                                                       .inverse = transform.inverse,
+                                                       .pad = transform.pad,
+                                                       .force = force,
+                                                       .skip_existing = skip_existing,
+                                                       .verify = verify,
+                                                       .dry_run = dry_run,
+                                                       .memory = files::parse_size(memory),
+                                                       .device = Device::parse(device),
+                                                       .threads = threads,
+                                                       .progress = poll},
+                                                      reading));
   });
   nb::list arrays;
-  for (std::size_t i = 0; i < report.arrays.size(); ++i) {
-    const files::ArrayInfo& array = report.arrays[i].output;
-    arrays.append(nb::make_tuple(array.name, array.shape, report.treatments[i].picked));
+  for (const files::ArrayReport& array : report.arrays) {
+    arrays.append(nb::make_tuple(array.output.name, array.output.shape, array.converted));
   }
   return nb::make_tuple(report.skipped, arrays, report.warnings);
 }
 
 nb::tuple plan_batch(const Strings& inputs, const std::string& folder, const std::string& extension,
-                     const std::string& format) {
-  const auto batch = run([&](const Poll&) { return files::plan_batch(inputs, folder, extension, {.format = format}); });
+                     const std::string& format, bool skip_existing) {
+  const files::ConvertOptions options{
+      .skip_existing = skip_existing, .input_format = format, .spelling = files::Spelling::python};
+  const auto batch = run({}, [&](const Poll&) { return files::plan_batch(inputs, folder, extension, options); });
   nb::list jobs;
   for (const files::Job& job : batch.jobs) {
     jobs.append(nb::make_tuple(job.input, job.output));
@@ -127,51 +144,77 @@ nb::tuple plan_batch(const Strings& inputs, const std::string& folder, const std
   return nb::make_tuple(jobs, batch.warnings);
 }
 
-Strings save(const std::string& path, const std::vector<std::tuple<std::string, const Array*, std::string>>& items,
-             bool force) {
-  std::vector<NamedTensor> tensors;
-  tensors.reserve(items.size());
-  for (const auto& [name, array, record] : items) {
-    tensors.push_back({name, array->view, record});
+nb::tuple load(const std::string& path, const std::vector<std::pair<std::string, std::string>>& axes,
+               const Strings& select, const std::string& device, const Reading& reading, const Listener& progress) {
+  const files::Loaded loaded = run(progress, [&](const Poll& poll) {
+    return files::load(
+        path,
+        with<files::LoadOptions>(
+            {.axes_by_name = axes, .select = select, .device = Device::parse(device), .progress = poll}, reading));
+  });
+  nb::dict tensors;
+  for (const auto& [name, tensor] : loaded.tensors) {
+    tensors[nb::cast(name)] = adopt(tensor, {}, {});
   }
-  const auto existing = force ? files::Existing::replace : files::Existing::refuse;
-  return run([&](const Poll& poll) { return save_tensors(path, tensors, existing, poll); });
+  return nb::make_tuple(tensors, loaded.warnings);
 }
 
-nb::list describe(const TensorFile& file) {
-  nb::list arrays;
-  for (const files::ArrayInfo& array : file.contents().arrays) {
-    std::string problem = array.immovable;
-    if (problem.empty() && array.element.size == 0) {
-      problem = "has elements of no bytes";
-    } else if (problem.empty() && std::ssize(array.shape) > max_rank) {
-      problem = "has more than " + std::to_string(max_rank) + " axes";
+Strings save(const std::string& path, const std::vector<std::pair<std::string, const Array*>>& items, bool force,
+             const Listener& progress) {
+  std::vector<files::NamedTensor> tensors;
+  tensors.reserve(items.size());
+  for (const auto& [name, array] : items) {
+    if (const Device device = array->view.device(); !device.is_host()) {
+      array->storage->continue_on(array->storage->native_stream(device), device);
     }
-    const std::string dtype = problem.empty() ? tensor_type(array.element).to_string() : "";
-    arrays.append(
-        nb::make_tuple(array.name, array.element.name, dtype, array.shape, array.column_major, array.layout, problem));
+    array->storage->finish();
+    tensors.emplace_back(name, array->view);
   }
-  return arrays;
+  return run(progress, [&](const Poll& poll) {
+    return files::save(path, tensors, {.force = force, .progress = poll, .spelling = files::Spelling::python});
+  });
+}
+
+nb::dict dict_of(const std::vector<files::Attribute>& attributes) {
+  nb::dict result;
+  for (const files::Attribute& attribute : attributes) {
+    result[nb::cast(attribute.name)] = std::visit(
+        [&]<class Values>(const Values& values) -> nb::object {
+          if constexpr (std::is_same_v<Values, std::monostate>) {
+            return nb::none();
+          } else {
+            return attribute.is_scalar ? nb::cast(values.front()) : nb::cast(values);
+          }
+        },
+        attribute.values);
+  }
+  return result;
+}
+
+nb::tuple inspect(const std::string& path, bool attributes, const Reading& reading) {
+  const files::FileHeader file = run({}, [&](const Poll&) {
+    return files::inspect(path, with<files::InspectOptions>({.attributes = attributes}, reading));
+  });
+  nb::dict arrays;
+  for (const files::ArrayHeader& array : file.arrays) {
+    arrays[nb::cast(array.name)] =
+        nb::make_tuple(nb::tuple(nb::cast(array.shape)), array.dtype, array.descr, array.big_endian,
+                       std::string(array.column_major ? "F" : "C"), array.bytes, array.layout,
+                       nb::tuple(nb::cast(array.dimensions)), dict_of(array.attributes), array.immovable);
+  }
+  return nb::make_tuple(file.format, file.version, file.bytes, arrays, dict_of(file.attributes), file.writer,
+                        file.also_holds, file.warnings);
 }
 
 void bind(nb::module_& module) {
   nb::module_::import_("restride._core");  // It registers `Array`.
-  module.def("convert", convert).def("plan_batch", plan_batch).def("save", save).def("matches", files::matches);
-  nb::class_<TensorFile>(module, "TensorFile")
-      .def("__init__",
-           [](TensorFile* self, const std::string& path, const Reading& reading) {
-             run([&](const Poll&) { new (self) TensorFile(path, read_options(reading)); });
-           })
-      .def("arrays", describe)
-      .def("notes", [](const TensorFile& file) { return file.contents().notes; })
-      .def("read", [](TensorFile& file, const std::vector<std::tuple<std::size_t, const Array*>>& wanted) {
-        run([&](const Poll& poll) {
-          for (const auto& [index, tensor] : wanted) {
-            file.read(index, tensor->view, poll);
-          }
-          file.check_unchanged();
-        });
-      });
+  watch_interpreter();
+
+  module.def("convert", convert)
+      .def("plan_batch", plan_batch)
+      .def("load", load)
+      .def("save", save)
+      .def("inspect", inspect);
 }
 
 }  // namespace

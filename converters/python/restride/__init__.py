@@ -3,13 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from restride._conversion import FileReport, convert_file
 from restride._core import Explanation, Tensor, __version__, empty, explain, shares_memory, wrap
+from restride._file_calls import ArrayHeader, FileHeader, FileReport, convert_file, inspect, load, save
 from restride._file_support import FileWarning
-from restride._tensor_files import load, save
 
 __all__ = [
+    "ArrayHeader",
     "Explanation",
+    "FileHeader",
     "FileReport",
     "FileWarning",
     "Tensor",
@@ -17,6 +18,7 @@ __all__ = [
     "convert_file",
     "empty",
     "explain",
+    "inspect",
     "load",
     "save",
     "shares_memory",

@@ -1,33 +1,21 @@
-"""What the calls on files share: their arguments, and errors and warnings in Python's terms."""
+"""What the calls on files share: their arguments, and their warnings."""
 
 import importlib
 import os
-import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-_FLAG = (
-    r"(?<![^\s(])--(from|to|select|rule|force|skip-existing|memory|shape|offset|(?:in|out)put-(?:format|dtype)"
-    r"|dtype|scale|mean|std|inverse|pad)\b"
-)
-_KEYWORDS = {"from": "source", "to": "target", "rule": "rules", "force": "force=True"}
+Progress = Callable[[str, int, int], object]
 
 
 class FileWarning(UserWarning):
     """Something in a file was left out, or is not stored or loaded as one might expect."""
 
 
-def _with_keywords(message: str) -> str:
-    """The engine's messages name the command's flags."""
-    return re.sub(_FLAG, lambda flag: f"`{_KEYWORDS.get(flag[1], flag[1].replace('-', '_'))}`", message)
-
-
-@contextmanager
-def file_support() -> Iterator[None]:
-    """Loads `restride._files`, which links HDF5 and libzip, and translates the errors of calls to it."""
+def require_files() -> None:
+    """Loads `restride._files`, which links HDF5 and libzip."""
     try:
         importlib.import_module("restride._files")
     except ImportError as error:
@@ -35,25 +23,12 @@ def file_support() -> Iterator[None]:
             f"restride cannot load its support for files: {error}. Install the library that is missing, or reinstall "
             "restride without RESTRIDE_BUILD_TOOLS=OFF"
         ) from error
-    try:
-        yield
-    except OSError as error:
-        if error.strerror is not None:
-            error.strerror = _with_keywords(error.strerror)
-            error.args = (error.errno, error.strerror)
-        elif type(error) is OSError:
-            error.args = (_with_keywords(str(error)),)
-        raise
-    except ValueError as error:
-        if type(error) is ValueError:
-            error.args = (_with_keywords(str(error)),)
-        raise
 
 
 def warn(messages: Iterable[str]) -> None:
     """Blames the caller of the function that calls this."""
     for message in messages:
-        warnings.warn(_with_keywords(message), FileWarning, stacklevel=3)
+        warnings.warn(message, FileWarning, stacklevel=3)
 
 
 def encode_path(path: Path) -> bytes:

@@ -1,14 +1,10 @@
 from collections.abc import Sequence
+from typing import Any
 
 from restride._core import Tensor
+from restride._file_support import Progress
 
 _Reading = tuple[str, str, Sequence[int] | None, int | None]
-
-class TensorFile:
-    def __init__(self, path: bytes, reading: _Reading, /) -> None: ...
-    def arrays(self) -> list[tuple[str, str, str, list[int], bool, str, str]]: ...
-    def notes(self) -> list[str]: ...
-    def read(self, wanted: Sequence[tuple[int, Tensor]], /) -> None: ...
 
 def convert(
     input: bytes,
@@ -26,10 +22,22 @@ def convert(
     device: str,
     threads: int,
     transform: tuple[object, object, object, object, bool, object],
+    progress: Progress | None,
     /,
 ) -> tuple[bool, list[tuple[str, list[int], bool]], list[str]]: ...
 def plan_batch(
-    inputs: Sequence[bytes], folder: bytes, extension: str, format: str, /
+    inputs: Sequence[bytes], folder: bytes, extension: str, format: str, skip_existing: bool, /
 ) -> tuple[list[tuple[str, str]], list[str]]: ...
-def save(path: bytes, tensors: Sequence[tuple[str, Tensor, str]], force: bool, /) -> list[str]: ...
-def matches(glob: str, name: str, /) -> bool: ...
+def load(
+    path: bytes,
+    axes: Sequence[tuple[str, str]],
+    select: Sequence[str],
+    device: str,
+    reading: _Reading,
+    progress: Progress | None,
+    /,
+) -> tuple[dict[str, Tensor], list[str]]: ...
+def save(
+    path: bytes, tensors: Sequence[tuple[str, Tensor]], force: bool, progress: Progress | None, /
+) -> list[str]: ...
+def inspect(path: bytes, attributes: bool, reading: _Reading, /) -> tuple[Any, ...]: ...

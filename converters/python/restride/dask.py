@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import restride
-from restride._file_support import Path, as_list, encode_path, file_support, warn
+from restride._file_support import Path, as_list, encode_path, require_files, warn
 
 try:
     import dask
@@ -53,13 +53,12 @@ def convert_files(
     # Workers have working folders of their own.
     here = os.getcwdb()
     destination = os.path.join(here, encode_path(folder), b"")
-    with file_support():
-        from restride import _files
+    require_files()
+    from restride import _files
 
-        absolute = [os.path.join(here, encode_path(path)) for path in paths]
-        jobs, warnings = _files.plan_batch(
-            absolute, destination, output_format or "", options.get("input_format") or ""
-        )
+    absolute = [os.path.join(here, encode_path(path)) for path in paths]
+    format = options.get("input_format") or ""
+    jobs, warnings = _files.plan_batch(absolute, destination, output_format or "", format, bool(skip_existing))
     for input, output in jobs:
         if os.path.exists(output):
             if os.path.samefile(input, output):

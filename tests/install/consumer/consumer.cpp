@@ -8,11 +8,18 @@
 #ifdef WITH_DLPACK
 #include <restride/dlpack.hpp>
 #endif
+#ifdef WITH_FILES
+#include <restride/files.hpp>
+#endif
 
 int main() {
   using namespace restride;
   std::string pixels = "RGBrgb";
   Tensor planes = wrap(pixels.data(), "HWC", {1, 2, 3}).to("CHW");
+#ifdef WITH_FILES
+  files::save("planes.npy", planes, {.force = true});
+  planes = files::load("planes.npy", {.axes = "CHW"}).at();
+#endif
 #ifdef WITH_DLPACK
   planes = from_dlpack(to_legacy_dlpack(planes), "CHW");
 #endif

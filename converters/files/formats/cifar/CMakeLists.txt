@@ -1,1 +1,1 @@
-target_sources(restride_files PRIVATE cifar_format.cpp)
+target_sources(restride_files_internal PRIVATE cifar_format.cpp)

@@ -17,14 +17,15 @@ void check_records(const InputFile& file, std::int64_t label_bytes) {
     return;
   }
   if (const auto foreign = foreign_format(file)) {
-    throw Error(ErrorCode::unsupported, "it is " + std::string(foreign->name) + ", not the binary version of CIFAR; " +
-                                            std::string(foreign->advice));
+    throw Error(ErrorCode::unsupported,
+                "it is " + std::string(foreign->name) + ", not the binary version of CIFAR; " + foreign->advice);
   }
   std::string way_out = "copy or download it again";
   if (file.size() > 0 && file.size() % (image_bytes + 3 - label_bytes) == 0) {
-    way_out = std::string("its size fits --input-format ") + (label_bytes == 1 ? "cifar100" : "cifar10");
+    way_out = "its size fits " + option("input_format", label_bytes == 1 ? "cifar100" : "cifar10");
   } else if (file.size() > 0 && file.size() % image_bytes == 0) {
-    way_out = "for images without labels, pass --input-format raw --input-dtype uint8 --shape -1,3,32,32";
+    way_out = "for images without labels, pass " + option("input_format", "raw") + " " +
+              option("input_dtype", "uint8") + " " + option("shape", "-1,3,32,32");
   }
   throw Error(ErrorCode::bad_file, "its " + std::to_string(file.size()) +
                                        " bytes are not one or more whole records of " + std::to_string(record_bytes) +

@@ -13,6 +13,8 @@ namespace restride::files::hdf5 {
 
 [[nodiscard]] bool has_attribute(hid_t object, const char* name);
 
+[[nodiscard]] Attribute read_attribute(hid_t object, const std::string& name);
+
 /// Empty unless the attribute exists and is one string, of fixed or variable length.
 [[nodiscard]] std::optional<std::string> read_text(hid_t object, const char* name);
 

@@ -164,8 +164,8 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
   Extents chunk = wanted;
   shrink(chunk, plan.output.element.size, chunk_limit(memory));
   if (chunk != wanted) {
-    warn("gets chunks of " + shape_text(chunk) + " instead of " + shape_text(wanted) +
-         ", which need a larger --memory");
+    warn("gets chunks of " + shape_text(chunk) + " instead of " + shape_text(wanted) + ", which need a larger " +
+         option("memory"));
   }
   check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), Dims(chunk.begin(), chunk.end()).data()));
   return result;

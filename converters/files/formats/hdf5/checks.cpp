@@ -32,10 +32,10 @@ void check_virtual_sources(const Hdf5Reader& source, const WriteRequest& request
       for (const ArrayPlan& plan : request.arrays) {
         if (plan.converted &&
             (known ? source.found().stored[plan.source].address == target : plan.input.name.starts_with(prefix))) {
-          throw Error(
-              ErrorCode::unsupported,
-              quote(plan.input.name) +
-                  " is a source of a virtual dataset, which converting it would scramble; leave it out with --select");
+          throw Error(ErrorCode::unsupported,
+                      quote(plan.input.name) +
+                          " is a source of a virtual dataset, which converting it would scramble; leave it out with " +
+                          option("select"));
         }
       }
     }

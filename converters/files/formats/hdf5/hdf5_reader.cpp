@@ -1,6 +1,8 @@
 #include "files/formats/hdf5/hdf5_reader.hpp"
 
+#include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
+#include "files/model/layout_record.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
@@ -52,6 +54,21 @@ void Hdf5Reader::open() {
   }
 }
 
+std::vector<Attribute> Hdf5Reader::attributes(std::optional<std::size_t> array) {
+  std::vector<Attribute> found;
+  reading(*file_, storage_, [&] {
+    naming(array ? contents().arrays[*array].name : "/", [&] {
+      const Id object = open_object(id_, array ? survey_.stored[*array].address : address_of(id_));
+      for (const std::string& name : attribute_names(object)) {
+        if (name != layout_key) {
+          found.push_back(read_attribute(object, name));
+        }
+      }
+    });
+  });
+  return found;
+}
+
 std::int64_t Hdf5Reader::chunk_bytes(std::size_t array) const {
   const Extents& chunk = survey_.stored[array].chunk;
   return chunk.empty() ? 0 : checked_bytes(contents().arrays[array].element.size, chunk);
@@ -74,8 +91,8 @@ void Hdf5Reader::open_dataset(std::size_t array) {
     const std::int64_t factor = (bytes / std::max<std::int64_t>(memory_ / 2, 1)) + 1;
     throw Error(ErrorCode::out_of_memory, "its filtered chunks of " + std::to_string(bytes) +
                                               " bytes can only be unpacked whole, and the memory budget allows " +
-                                              std::to_string(chunk_limit(memory_)) + "; make --memory " +
-                                              std::to_string(factor) + " times as large");
+                                              std::to_string(chunk_limit(memory_)) + "; make " + option("memory") +
+                                              " " + std::to_string(factor) + " times as large");
   }
   dataset_.emplace(id_, stored.address, memory_);
   current_ = array;

@@ -27,6 +27,7 @@ const FileFormat format{.name = "hdf5",
                         .check = check,
                         .create = create,
                         .holds_many = true,
-                        .holds_layout = true};
+                        .holds_layout = true,
+                        .missing = "libhdf5-dev"};
 
 }  // namespace restride::files::hdf5

@@ -54,7 +54,7 @@ void copy_order_tracking(hid_t group, hid_t creation) {
 }
 
 Replica::Replica(Hdf5Reader& source, hid_t file, Storage& storage, const WriteRequest& request)
-    : source_(&source), file_(file), storage_(&storage), memory_(request.memory) {
+    : source_(&source), file_(file), storage_(&storage), memory_(request.memory), stop_(request.stop) {
   for (const ArrayPlan& plan : request.arrays) {
     plans_.emplace(source.found().stored[plan.source].address, &plan);
   }
@@ -73,9 +73,14 @@ std::unordered_map<std::size_t, Target> Replica::build() {
     } else {
       naming(task.path, [&] { copy_contents(task); });
     }
-    storage_->throw_failure();
+    check_going();
   }
   return std::move(targets_);
+}
+
+void Replica::check_going() const {
+  storage_->throw_failure();
+  check_not_stopped(stop_);
 }
 
 void Replica::copy_links(const Task& task) {
@@ -98,7 +103,7 @@ void Replica::copy_links(const Task& task) {
         create(link.target, path, {group, link.name, link_creation});
       }
     });
-    storage_->throw_failure();
+    check_going();
   }
 }
 

@@ -45,6 +45,8 @@ class Replica {
     hid_t link_creation = H5P_DEFAULT;
   };
 
+  /// Throws if a write has failed, or the caller has asked to stop.
+  void check_going() const;
   void copy_links(const Task& task);
   void create(Address source, const std::string& path, const Place& place);
   [[nodiscard]] Id create_dataset(hid_t dataset, Task& task, const Place& place);
@@ -63,6 +65,7 @@ class Replica {
   hid_t file_;
   Storage* storage_;
   std::int64_t memory_;
+  std::stop_token stop_;
   Plans plans_;
   std::unordered_map<Address, Address> twins_;
   /// Kept open, because HDF5 deletes an object that is closed before anything links to it.

@@ -116,7 +116,7 @@ void Replica::copy_elements(hid_t from, hid_t to, const Task& task) {
       }
       if (is_plain) {
         copy_raw_chunk(from, to, corner, bytes);
-        storage_->throw_failure();
+        check_going();
         return;
       }
     }
@@ -132,7 +132,7 @@ void Replica::copy_elements(hid_t from, hid_t to, const Task& task) {
         redirect(type, values.bytes(), task.path);
         check(H5Dwrite(to, type, memory, space, H5P_DEFAULT, values.bytes().data()));
       }
-      storage_->throw_failure();
+      check_going();
       source_->storage().throw_failure();
       done += count;
       // The length of an element is known only once it is read, so the growth of the file sets the pace.

@@ -1,1 +1,1 @@
-target_sources(restride_files PRIVATE idx_format.cpp)
+target_sources(restride_files_internal PRIVATE idx_format.cpp)

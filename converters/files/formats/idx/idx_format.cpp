@@ -105,7 +105,7 @@ class IdxReader final : public OffsetReader {
     const std::uint32_t first = bytes_.word(0).value_or(0);
     const Type* type = type_of(first);
     if (type == nullptr) {
-      throw Error(ErrorCode::bad_file, "it does not start as an IDX file does; leave out --input-format");
+      throw Error(ErrorCode::bad_file, "it does not start as an IDX file does; leave out " + option("input_format"));
     }
     ArrayInfo array{.name = {}, .element = element_of(DType(type->name), true), .shape = Extents(first & 0xffU)};
     for (std::int64_t& extent : array.shape) {

@@ -64,7 +64,7 @@ bool recognises(const InputFile& file) { return file.peek(0, std::ssize(magic)) 
 std::unique_ptr<Reader> open(const InputFile& file, const ReadOptions& options) {
   return naming_errors(file.path(), [&] {
     if (!recognises(file)) {
-      throw Error(ErrorCode::bad_file, "it does not start as a .npy file does; leave out --input-format");
+      throw Error(ErrorCode::bad_file, "it does not start as a .npy file does; leave out " + option("input_format"));
     }
     return std::make_unique<NpyReader>(file, options);
   });

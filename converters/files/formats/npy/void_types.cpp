@@ -20,7 +20,7 @@ void name_void_types(std::span<ArrayInfo> arrays, const std::string& dtype) {
     fits = fits || array.element.name == element.name;
   }
   if (!fits) {
-    throw Error(ErrorCode::mismatch, "--input-dtype " + dtype + " names the type of void elements of " +
+    throw Error(ErrorCode::mismatch, option("input_dtype") + " " + dtype + " names the type of void elements of " +
                                          std::to_string(element.size) +
                                          " bytes, and it has none; its header states the type, so leave the flag out");
   }
@@ -33,7 +33,7 @@ std::vector<std::string> void_type_warnings(const WriteRequest& request) {
     const bool is_number = element.name.find("float") != std::string::npos || element.name == "complex32";
     if (element.numpy_descr.starts_with("'|V") && is_number) {
       warnings.insert("NumPy has no " + element.name + ", so it is stored as " + element.numpy_descr +
-                      "; read it with .view(ml_dtypes." + element.name + ") or --input-dtype " + element.name);
+                      "; read it with .view(ml_dtypes." + element.name + ") or " + option("input_dtype", element.name));
     }
   }
   return {warnings.begin(), warnings.end()};

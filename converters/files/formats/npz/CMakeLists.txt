@@ -1,6 +1,6 @@
 if(restride_has_zip)
-  target_sources(restride_files PRIVATE npz_format.cpp npz_reader.cpp)
+  target_sources(restride_files_internal PRIVATE npz_format.cpp npz_reader.cpp)
 else()
   message(STATUS "restride: building without .npz files, which need libzip (libzip-dev)")
-  target_sources(restride_files PRIVATE not_built.cpp)
+  target_sources(restride_files_internal PRIVATE not_built.cpp)
 endif()

@@ -21,6 +21,7 @@ const FileFormat format{
     .create = [](OutputFile& file, const WriteRequest&) -> std::unique_ptr<Writer> { refuse("write " + file.path()); },
     .takes_type = true,
     .holds_many = true,
-    .holds_column_major = true};
+    .holds_column_major = true,
+    .missing = "libzip-dev"};
 
 }  // namespace restride::files::npz

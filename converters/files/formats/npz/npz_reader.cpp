@@ -65,8 +65,7 @@ void NpzReader::describe_others() {
     const std::string& name = archive_.members()[index].name;
     if (places_.empty() && (name == "data.pkl" || name.ends_with("/data.pkl"))) {
       throw Error(ErrorCode::unsupported, "it is " + std::string(pytorch_checkpoint.name) +
-                                              ", which restride does not read; " +
-                                              std::string(pytorch_checkpoint.advice));
+                                              ", which restride does not read; " + pytorch_checkpoint.advice);
     }
     names.push_back(name);
   }

@@ -1,1 +1,1 @@
-target_sources(restride_files PRIVATE raw_format.cpp)
+target_sources(restride_files_internal PRIVATE raw_format.cpp)

@@ -17,13 +17,13 @@ ElementType parse_element(const std::string& text) {
   }
   // NumPy's codes count bytes and restride's short names count bits, so these could mean either.
   if (const std::string code = text.substr(1); code == "f16" || code == "u8" || code == "i8") {
-    throw Error(ErrorCode::invalid_argument, "--input-dtype " + text +
+    throw Error(ErrorCode::invalid_argument, option("input_dtype") + " " + text +
                                                  " could count bits or bytes; spell the type out, as in " + text[0] +
                                                  "float16 or " + text[0] + "int64");
   }
   const ElementType element = npy::parse_descr({.kind = npy::Literal::Kind::string, .text = text});
   if (element.size == 0) {
-    throw Error(ErrorCode::invalid_argument, "--input-dtype " + text + " has no bytes; give it a length");
+    throw Error(ErrorCode::invalid_argument, option("input_dtype") + " " + text + " has no bytes; give it a length");
   }
   return element;
 }
@@ -36,13 +36,14 @@ Extents fit_shape(Extents shape, const ElementType& element, std::int64_t bytes)
     *open = 1;
   }
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < 0; })) {
-    throw Error(ErrorCode::invalid_argument, "--shape takes extents from 0 up, and at most one -1");
+    throw Error(ErrorCode::invalid_argument, option("shape") + " takes extents from 0 up, and at most one -1");
   }
   const std::int64_t unit = checked_bytes(element.size, shape);
   if (open == shape.end() ? unit != bytes : unit == 0 || bytes % unit != 0) {
     throw Error(ErrorCode::mismatch, stated + " needs " + (open == shape.end() ? "" : "a multiple of ") +
                                          std::to_string(unit) + " bytes, and it has " + std::to_string(bytes) +
-                                         "; check --shape, --input-dtype and --offset");
+                                         "; check " + option("shape") + ", " + option("input_dtype") + " and " +
+                                         option("offset"));
   }
   if (open != shape.end()) {
     *open = bytes / unit;
@@ -54,21 +55,22 @@ class RawReader final : public OffsetReader {
  public:
   RawReader(const InputFile& file, const ReadOptions& options) : file_(&file), start_(options.offset.value_or(0)) {
     if (options.dtype.empty() || !options.shape) {
-      throw Error(ErrorCode::invalid_argument,
-                  "a raw file has no header; pass both, as in --input-dtype uint8 --shape -1,32,32,3");
+      throw Error(ErrorCode::invalid_argument, "a raw file has no header; pass both, as in " +
+                                                   option("input_dtype", "uint8") + " " +
+                                                   option("shape", "-1,32,32,3"));
     }
     if (file.peek(0, std::ssize(git_lfs_signature)) == git_lfs_signature) {
       throw Error(ErrorCode::unsupported, "it is a Git LFS pointer; fetch the real file with `git lfs pull`");
     }
     if (start_ < 0 || start_ > file.size()) {
-      throw Error(ErrorCode::out_of_range,
-                  "--offset " + std::to_string(start_) + " lies outside its " + std::to_string(file.size()) + " bytes");
+      throw Error(ErrorCode::out_of_range, option("offset") + " " + std::to_string(start_) + " lies outside its " +
+                                               std::to_string(file.size()) + " bytes");
     }
     const ElementType element = parse_element(options.dtype);
     contents_.arrays = {
         {.name = {}, .element = element, .shape = fit_shape(*options.shape, element, file.size() - start_)}};
     if (start_ > 0) {
-      contents_.extras.push_back(std::to_string(start_) + " bytes before --offset");
+      contents_.extras.push_back(std::to_string(start_) + " bytes before " + option("offset"));
     }
   }
 

@@ -21,7 +21,7 @@ std::int64_t header_length(const InputFile& file) {
   if (!starts_with_header(file)) {
     const auto foreign = foreign_format(file);
     throw Error(ErrorCode::bad_file,
-                foreign ? "it is " + std::string(foreign->name) + ", not safetensors; " + std::string(foreign->advice)
+                foreign ? "it is " + std::string(foreign->name) + ", not safetensors; " + foreign->advice
                         : "it is not a safetensors file; copy or download it again");
   }
   const std::string start = file.peek(0, length_bytes);
@@ -160,6 +160,21 @@ void Checkpoint::add_indexed_shards(const InputFile& index_file) {
     contents_.notes.push_back("the shards hold tensors that the index does not list, and they are read too: " +
                               short_list(unlisted));
   }
+}
+
+std::vector<Attribute> Checkpoint::attributes(std::optional<std::size_t> array) {
+  Metadata all;
+  for (std::size_t i = 0; !array && i < shards_.size(); ++i) {
+    all.insert(shards_[i].metadata.begin(), shards_[i].metadata.end());
+  }
+  std::vector<Attribute> result;
+  for (const auto& [key, value] : all) {
+    result.push_back({.name = key});
+    if (value.size() <= max_attribute_bytes) {
+      result.back().values = std::vector{value};
+    }
+  }
+  return result;
 }
 
 void Checkpoint::read_bytes(std::size_t array, std::int64_t offset, std::span<std::byte> buffer) {

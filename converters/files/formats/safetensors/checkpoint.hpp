@@ -28,6 +28,8 @@ class Checkpoint final : public OffsetReader {
   Checkpoint(const InputFile& file, std::optional<Index> index);
 
   [[nodiscard]] const Contents& contents() const noexcept override { return contents_; }
+  /// The file has its metadata, with the first value of each key.
+  [[nodiscard]] std::vector<Attribute> attributes(std::optional<std::size_t> array) override;
   /// Also serves sub-byte tensors.
   void read_bytes(std::size_t array, std::int64_t offset, std::span<std::byte> buffer) override;
 

@@ -53,8 +53,8 @@ const Type& type_of(const ArrayInfo& array) {
   }
   std::string way_out = "write .npz or .h5, which have";
   if (name == "opaque1" || name == "opaque2") {
-    way_out = std::string("name the type that these bytes hold, as in --input-dtype ") +
-              (name == "opaque2" ? "bfloat16" : "float8_e4m3fn");
+    way_out = "name the type that these bytes hold, as in " +
+              option("input_dtype", name == "opaque2" ? "bfloat16" : "float8_e4m3fn");
   }
   throw Error(ErrorCode::unsupported, "safetensors has no type for the " + printable(name) + " elements of " +
                                           (array.name.empty() ? "the array" : in_quotes(array.name)) + "; " + way_out);

@@ -1,11 +1,8 @@
-#include "files/conversion.hpp"
+#include "files/calls/conversion.hpp"
 
 #include <algorithm>
-#include <charconv>
-#include <filesystem>
 
 #include "files/io/output_file.hpp"
-#include "files/io/system.hpp"
 #include "files/stream/recast_reader.hpp"
 #include "files/stream/subarrays.hpp"
 #include "files/stream/transfer.hpp"
@@ -17,19 +14,6 @@ namespace {
 
 // For less than this, one flush at the end is as quick.
 constexpr std::int64_t early_write_back_bytes = std::int64_t{32} << 20;
-
-/// Checked even if no element has to move, so that success does not depend on an array's extents.
-void check_device(Device device) {
-  if (device.is_host()) {
-    return;
-  }
-  const CudaInfo cuda = cuda_info();
-  if (device.index >= std::ssize(cuda.gpus)) {
-    const std::string problem =
-        cuda.problem.empty() ? "there is no such GPU; `restride doctor` lists them" : cuda.problem;
-    throw Error(ErrorCode::no_device, "cannot convert on " + device.to_string() + ": " + problem);
-  }
-}
 
 std::string_view family_of(const FileFormat& format) { return format.family.empty() ? format.name : format.family; }
 
@@ -45,7 +29,8 @@ class Conversion {
                  .source_file = source_.store.get(),
                  .source_format = source_.format,
                  .path = output,
-                 .memory = options.memory / 8} {
+                 .memory = options.memory / 8,
+                 .stop = options.stop} {
     try {
       plan();
     } catch (const Error& error) {
@@ -78,6 +63,7 @@ class Conversion {
              reporter(progress));
     }
     check_unchanged();
+    check_not_stopped(options_->stop);
     output.publish();
   }
 
@@ -87,11 +73,7 @@ class Conversion {
     }
   }
 
-  ConversionReport report() && {
-    return {.arrays = std::move(plan_.arrays),
-            .treatments = std::move(plan_.treatments),
-            .warnings = std::move(plan_.warnings)};
-  }
+  FilePlan report() && { return std::move(plan_); }
 
  private:
   [[nodiscard]] bool replaces_input() const { return source_.store && source_.store->is_same_file(request_.path); }
@@ -165,12 +147,13 @@ class Conversion {
       if (options_->progress) {
         options_->progress(progress);
       }
+      check_not_stopped(options_->stop);
     };
   }
 
   void carry_arrays(const Output& output) {
     Writer& writer = output.writer();
-    Progress progress{.activity = "converting"};
+    Progress progress{.activity = source_.store ? "converting" : "saving"};
     for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
       const ArrayInfo& array = plan_.arrays[i].input;
       if (writer.claims(i)) {
@@ -208,40 +191,15 @@ class Conversion {
 
 }  // namespace
 
-void check_options(const ConversionOptions& options) {
-  if (options.memory < min_memory) {
-    throw Error(ErrorCode::invalid_argument,
-                "--memory is " + std::to_string(options.memory) + " bytes; give at least 1M");
-  }
-  if (const Transform& transform = options.selection.transform; transform.inverse && !transform.normalizes()) {
-    throw Error(ErrorCode::invalid_argument, "--inverse needs the --scale, --mean or --std that it is to undo");
-  }
-  if (options.skip_existing && options.existing == Existing::replace) {
-    throw Error(ErrorCode::invalid_argument,
-                "--force replaces an existing output and --skip-existing keeps it; give only one");
-  }
-}
-
-ConversionReport convert_file(const std::string& input, const std::string& output, const ConversionOptions& options) {
-  check_options(options);
-  std::error_code ignored;
-  if (options.skip_existing &&
-      (std::filesystem::is_regular_file(output, ignored) || folder_format(output) != nullptr)) {
-    return {.skipped = true};
-  }
-  ReadOptions reading = options.input;
-  reading.memory = options.memory / 8;
-  Input source = open_input(input, reading);
-  return convert_input(std::move(source), output_format(output), output, options);
-}
-
-ConversionReport convert_input(Input source, const FileFormat& format, const std::string& output,
-                               const ConversionOptions& options) {
+FilePlan convert_input(Input source, const FileFormat& format, const std::string& output,
+                       const ConversionOptions& options) {
   Conversion conversion(std::move(source), format, output, options);
   if (!options.folder_to_come) {
     check_output(format, conversion.request(), options.existing);
   }
-  check_device(options.device);
+  // Even if no element has to move, so that success does not depend on an array's extents.
+  const Store* input = conversion.request().source_file;
+  check_device(options.device, "convert", input == nullptr ? output : input->path());
   if (!options.dry_run) {
     try {
       conversion.write();
@@ -259,28 +217,21 @@ std::vector<std::string> sibling_paths(const std::string& input, const std::stri
   if (format.sibling_names == nullptr) {
     return {};
   }
-  const ConversionOptions plain{.input = options};
+  const ConversionOptions plain;
   return sibling_paths(format, Conversion(open_input(input, options), format, output, plain).request());
 }
 
-std::int64_t parse_size(std::string_view text) {
-  double value = -1;
-  std::string unit(std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr, text.end());
-  std::ranges::transform(unit, unit.begin(), detail::capital);
-  bool known = unit.empty() || unit == "B";
-  double scale = 1;
-  for (const char prefix : {'K', 'M', 'G', 'T'}) {
-    scale *= 1024;
-    if (const std::string start(1, prefix); unit == start || unit == start + "B" || unit == start + "IB") {
-      value *= scale;
-      known = true;
-    }
+void check_device(Device device, const char* action, const std::string& path) {
+  if (device.is_host()) {
+    return;
   }
-  const bool in_range = value >= 0 && value < 1e18;
-  if (!known || !in_range) {
-    throw Error(ErrorCode::invalid_argument, "'" + std::string(text) + "' is not a size; write it like 256M or 2G");
+  const CudaInfo cuda = cuda_info();
+  if (device.index >= std::ssize(cuda.gpus)) {
+    const std::string problem = cuda.problem.empty()
+                                    ? "there is no such GPU; this machine has " + std::to_string(cuda.gpus.size())
+                                    : cuda.problem;
+    throw Error(ErrorCode::no_device, path + ": cannot " + action + " on " + device.to_string() + ": " + problem);
   }
-  return static_cast<std::int64_t>(value);
 }
 
 }  // namespace restride::files

@@ -1,11 +1,12 @@
-#include "files/batch.hpp"
+#include "files/calls/batch.hpp"
 
 #include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
 
-#include "files/conversion.hpp"
+#include "files/calls/arguments.hpp"
+#include "files/calls/conversion.hpp"
 #include "files/formats/list.hpp"
 #include "files/io/system.hpp"
 
@@ -84,9 +85,9 @@ std::string output_name(const std::string& input, const std::string& extension) 
   std::string name = name_of(input);
   if (extension.empty()) {
     if (writable_extension(name).empty()) {
-      throw Error(
-          ErrorCode::invalid_argument,
-          "the name " + printable(name) + " chooses no format that restride writes; add --output-format, such as npz");
+      throw Error(ErrorCode::invalid_argument, "the name " + printable(name) +
+                                                   " chooses no format that restride writes; add " +
+                                                   option("output_format") + ", such as npz");
     }
     return name;
   }
@@ -115,12 +116,14 @@ std::vector<std::string> outputs_of(const std::string& input, const std::string&
 }  // namespace
 
 Batch plan_batch(const std::vector<std::string>& inputs, const std::string& output, const std::string& extension,
-                 const ReadOptions& options) {
+                 const ConvertOptions& given) {
+  const Speaking speaking(given.spelling);
+  const ReadOptions options = read_options(given);
   const bool names_file = !writable_extension(output).empty();
   if (inputs.size() == 1 && !is_folder(inputs.front()) && !output.ends_with('/') &&
       (names_file || !is_folder(output))) {
     if (!extension.empty()) {
-      throw Error(ErrorCode::invalid_argument, "--output-format is for a folder of outputs; end " + output +
+      throw Error(ErrorCode::invalid_argument, option("output_format") + " is for a folder of outputs; end " + output +
                                                    " with a slash, or let its extension choose the format");
     }
     return {.jobs = {{inputs.front(), output}}};

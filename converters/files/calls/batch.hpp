@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "files/model/reader.hpp"
+#include "restride/files.hpp"
 
+// Many files in one go, for the program and for restride.dask.
 namespace restride::files {
 
 struct Job {
@@ -25,10 +26,16 @@ struct Batch {
 /// `output` is a folder unless there is one input file and `output` has neither a closing slash nor is a folder
 /// already. Outputs there keep their input's name, or take `extension`, such as `npz`, if that is not empty.
 /// Throws if there is nothing to do, or if two inputs would have one output, or one shard.
-[[nodiscard]] Batch plan_batch(const std::vector<std::string>& inputs, const std::string& output,
-                               const std::string& extension, const ReadOptions& options);
+[[nodiscard]] RESTRIDE_API Batch plan_batch(const std::vector<std::string>& inputs, const std::string& output,
+                                            const std::string& extension, const ConvertOptions& given);
+
+/// Throws `invalid_argument` for options that no conversion could follow.
+RESTRIDE_API void check_options(const ConvertOptions& options);
+
+/// As `convert`. With `folder_to_come`, a dry run takes the output's folder to be made first.
+RESTRIDE_API Report convert_job(const Job& job, const ConvertOptions& options, bool folder_to_come);
 
 /// Makes `folder` and its parents, if they are missing.
-void make_folder(const std::string& folder);
+RESTRIDE_API void make_folder(const std::string& folder);
 
 }  // namespace restride::files

@@ -1,0 +1,177 @@
+#include "files/plan/picking.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "files/plan/recast.hpp"
+
+namespace restride::files {
+namespace {
+
+class Picker {
+ public:
+  Picker(const Contents& contents, const Selection& selection)
+      : contents_(&contents),
+        selection_(&selection),
+        names_(contents.arrays),
+        selected_(names_.selected(selection.select)) {
+    for (std::size_t i = 0; !selection.layout.from() && selection.layout.to() && i < selected_.size(); ++i) {
+      some_record_fits_ = some_record_fits_ || (selected_[i] && record_fits(contents.arrays[i]));
+    }
+  }
+
+  std::vector<Pick> pick_all(std::vector<std::string>& warnings) const {
+    std::vector<Pick> picks = pick_by_name();
+    std::vector<std::string> unfit;
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      const ArrayInfo& array = contents_->arrays[i];
+      Pick& pick = picks[i];
+      if (pick.selected && pick.rule == nullptr) {
+        pick.choice = choice_without_rule(array);
+      }
+      if (pick.choice == Choice::carry && !selection_->select.empty() && pick.selected) {
+        unfit.push_back(array.name);
+      }
+      if (!array.immovable.empty() && (pick.choice == Choice::layout || pick.choice == Choice::rule)) {
+        const std::string problem = in_quotes(array.name) + " cannot be rearranged, as it " + array.immovable;
+        if (pick.choice == Choice::rule || !selection_->select.empty() || contents_->arrays.size() == 1) {
+          throw Error(ErrorCode::unsupported, problem + "; pick only other arrays");
+        }
+        warnings.push_back(problem);
+        pick.choice = Choice::carry;
+      }
+    }
+    check_all_used(picks, warnings);
+    if (!does_nothing(selection_->transform) && std::ranges::count(picks, Choice::copy, &Pick::choice) > 0) {
+      pick_transformed(picks);
+    }
+    if (!unfit.empty()) {
+      warnings.push_back(option("select") +
+                         " also matches arrays that the axes do not fit, which stay as they are: " + names_text(unfit));
+    }
+    return picks;
+  }
+
+ private:
+  /// Gives each selected array the first rule that fits it.
+  [[nodiscard]] std::vector<Pick> pick_by_name() const {
+    std::vector<Pick> picks(selected_.size());
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      picks[i].selected = selected_[i];
+    }
+    for (const std::string& glob : selection_->select) {
+      for (const std::size_t i : names_.has(glob) ? names_.matching(glob) : std::vector<std::size_t>()) {
+        picks[i].named = true;
+      }
+    }
+    for (const Rule& rule : selection_->rules) {
+      const bool is_name = rule.glob != "*" && names_.has(rule.glob);
+      for (const std::size_t i : names_.matching(rule.glob)) {
+        if (Pick& pick = picks[i];
+            pick.selected && pick.rule == nullptr && rule.from.rank() == contents_->arrays[i].shape.size()) {
+          pick = {Choice::rule, &rule, true, pick.named || is_name};
+        }
+      }
+    }
+    return picks;
+  }
+
+  /// Whether the recorded axes are those of the target, in any order.
+  [[nodiscard]] bool record_fits(const ArrayInfo& array) const {
+    try {
+      const auto recorded = recorded_layout(array);
+      return recorded && selection_->layout.target(recorded->axes()).axes().is_permutation_of(recorded->axes());
+    } catch (const Error&) {
+      return false;  // `channels_first`, for axes without channels.
+    }
+  }
+
+  [[nodiscard]] Choice choice_without_rule(const ArrayInfo& array) const {
+    const LayoutRequest& layout = selection_->layout;
+    if (!layout.from() && !layout.to()) {
+      return selection_->rules.empty() ? Choice::copy : Choice::carry;
+    }
+    // The only array is picked even if it does not fit, so that the error says why.
+    bool fits = contents_->arrays.size() == 1;
+    if (layout.from()) {
+      fits = fits || layout.from_rank() == array.shape.size();
+    } else {
+      fits = fits || (some_record_fits_ ? record_fits(array) : !array.layout.empty());
+    }
+    return fits ? Choice::layout : Choice::carry;
+  }
+
+  /// With no axes to go by, a transform must still find its arrays, and spare labels, indices and counters.
+  void pick_transformed(std::vector<Pick>& picks) const {
+    const auto& arrays = contents_->arrays;
+    const Transform& transform = selection_->transform;
+    const auto holds_floats = [](const ArrayInfo& array) {
+      const std::optional<DType> type = number_type(array.element);
+      return type && is_floating(*type) && array.immovable.empty();
+    };
+    const auto largest = std::ranges::max_element(arrays, {}, [&](const ArrayInfo& array) {
+      return selected_[&array - arrays.data()] ? product(array.shape) : -1;
+    });
+    const bool changes_precision = transform.dtype && is_floating(*transform.dtype) && !transform.normalizes() &&
+                                   transform.pad.empty() && holds_floats(*largest);
+    const bool takes_all = arrays.size() == 1 || !selection_->select.empty();
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      const bool taken =
+          changes_precision ? holds_floats(arrays[i]) || picks[i].named : takes_all || !arrays[i].layout.empty();
+      picks[i].choice = taken && picks[i].selected ? Choice::transform : Choice::carry;
+    }
+    if (std::ranges::count(picks, Choice::transform, &Pick::choice) == 0) {
+      throw Error(ErrorCode::invalid_argument, "say which arrays to cast, normalise or pad, with " + option("select") +
+                                                   " or " + option("source") + ", so that labels stay as they are; " +
+                                                   names_.listing());
+    }
+  }
+
+  void check_all_used(const std::vector<Pick>& picks, std::vector<std::string>& warnings) const {
+    const auto refuse = [&](const std::string& problem) {
+      std::string text = problem + "; " + names_.listing();
+      if (!warnings.empty()) {
+        text += "; " + warnings.front();
+      }
+      throw Error(ErrorCode::mismatch, text);
+    };
+    std::unordered_set<const Rule*> used;
+    for (const Pick& pick : picks) {
+      used.insert(pick.rule);
+    }
+    for (const Rule& rule : selection_->rules) {
+      if (!used.contains(&rule)) {
+        refuse(option("rules") + " '" + rule.text + "' matches nothing: it needs an array of that name with " +
+               std::to_string(rule.from.rank()) + " axes, which no earlier rule has taken");
+      }
+    }
+    const LayoutRequest& layout = selection_->layout;
+    if ((!layout.from() && !layout.to()) || std::ranges::find(picks, Choice::layout, &Pick::choice) != picks.end()) {
+      return;
+    }
+    if (!layout.from()) {
+      throw Error(ErrorCode::invalid_argument, option("target") + " needs " + option("source") +
+                                                   ", because the file records no axes and they are never guessed; " +
+                                                   names_.listing());
+    }
+    const Axes& axes = layout.from()->axes();
+    refuse(option("source", axes.to_string()) + " matches nothing: no " +
+           (selection_->select.empty() ? "" : "selected ") + "array to convert has " +
+           std::to_string(layout.from_rank()) + " axes");
+  }
+
+  const Contents* contents_;
+  const Selection* selection_;
+  Names names_;
+  std::vector<bool> selected_;
+  bool some_record_fits_ = false;
+};
+
+}  // namespace
+
+std::vector<Pick> pick_arrays(const Contents& contents, const Selection& selection,
+                              std::vector<std::string>& warnings) {
+  return Picker(contents, selection).pick_all(warnings);
+}
+
+}  // namespace restride::files

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "files/plan/relayout.hpp"
+#include "restride/transform.hpp"
+
+namespace restride::files {
+
+/// Which arrays change, and how.
+struct Selection {
+  LayoutRequest layout{};
+  /// Globs. If there are any, only arrays that match one are converted.
+  std::vector<std::string> select{};
+  /// An array takes the first rule that fits its name and rank, and otherwise `layout`.
+  std::vector<Rule> rules{};
+  /// For the arrays that `layout` or a rule takes. Without either, types, globs and records choose.
+  Transform transform{};
+  /// False if the caller has no `select`, so that errors do not suggest it.
+  bool offers_select = true;
+  /// What to write instead of a format that holds one array, for errors: `.npz or .h5`.
+  std::string extensions_for_many{};
+};
+
+/// `transform` is `copy` with the selection's transform, which `layout` and `rule` always have.
+enum class Choice { carry, copy, transform, layout, rule };
+
+/// Which of the user's words apply to one array.
+struct Pick {
+  Choice choice = Choice::carry;
+  const Rule* rule = nullptr;
+  bool selected = false;
+  bool named = false;  ///< Whether its rule or `select` has its very name.
+};
+
+/// One for each array. Throws if a glob, a rule or the layout request fits no array.
+[[nodiscard]] std::vector<Pick> pick_arrays(const Contents& contents, const Selection& selection,
+                                            std::vector<std::string>& warnings);
+
+}  // namespace restride::files
