@@ -35,7 +35,9 @@ foreach(format IN LISTS formats)
 endforeach()
 add_subdirectory(preview)
 
-add_library(restride_files SHARED calls/batch.cpp calls/convert.cpp calls/inspect.cpp calls/load.cpp calls/save.cpp)
+add_library(restride_files SHARED
+  calls/batch.cpp calls/convert.cpp calls/inspect.cpp calls/load.cpp calls/save.cpp
+  c_api/calls.cpp c_api/result.cpp)
 add_library(restride::files ALIAS restride_files)
 restride_configure_target(restride_files)
 restride_limit_exports(restride_files)

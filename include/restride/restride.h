@@ -33,6 +33,7 @@ enum {
   RESTRIDE_ERROR_DEVICE = 11,     ///< A CUDA call failed.
   RESTRIDE_ERROR_IO = 12,
   RESTRIDE_ERROR_BAD_FILE = 13,
+  RESTRIDE_ERROR_CANCELLED = 14,
   RESTRIDE_ERROR_INTERNAL = -1  ///< A failure that restride did not foresee.
 };
 
@@ -65,6 +66,23 @@ typedef struct restride_array {
 enum { RESTRIDE_COPY_IF_NEEDED = 0, RESTRIDE_COPY_NEVER = 1, RESTRIDE_COPY_ALWAYS = 2 };
 enum { RESTRIDE_ROW_MAJOR = 0, RESTRIDE_COLUMN_MAJOR = 1 };
 
+/// What a copy does besides moving elements, in the same pass. docs/transforms.md defines every bit of the result.
+typedef struct restride_transform {
+  size_t struct_size;  ///< sizeof(restride_transform).
+  const char* dtype;   ///< The result's element type. NULL means the source's.
+  /// Each element becomes (x * scale - mean) / std. A scale of 0 means 1. A list has one value for each index of C, one
+  /// for all, or none.
+  double scale;
+  int64_t mean_count;
+  const double* mean;
+  int64_t std_count;
+  const double* std;
+  int64_t inverse;  ///< If set, (x * std + mean) / scale instead.
+  /// Each of these letters is lengthened to its extent, with zeros at its end.
+  const char* pad_axes;
+  const int64_t* pad_extents;
+} restride_transform;
+
 /// Wherever options are taken, NULL means the defaults. A call ignores the fields that do not concern it.
 typedef struct restride_options {
   size_t struct_size;   ///< sizeof(restride_options).
@@ -73,6 +91,7 @@ typedef struct restride_options {
   const char* device;   ///< Where a result lives. NULL means where the source does, or "cpu" if there is none.
   void* stream;         ///< A cudaStream_t, which must outlive the results made on it. NULL is the legacy stream.
   int64_t threads;      ///< The most CPU threads to use. 0 means RESTRIDE_THREADS, or else all cores.
+  const restride_transform* transform;  ///< For restride_to, restride_copy_to and their explanations. May be NULL.
 } restride_options;
 
 /// Names the axes of `array`. It keeps none of the struct's strings or lists. If it fails, `release` is not called.

@@ -46,6 +46,25 @@ Options read_options(const restride_options* options) {
   }
   result.to.context.stream = read_stream(given.stream);
   result.to.context.threads = static_cast<int>(given.threads);
+  result.to.transform = read_transform(given.transform);
+  return result;
+}
+
+Transform read_transform(const restride_transform* transform) {
+  const restride_transform given =
+      read_struct(transform, offsetof(restride_transform, pad_extents) + sizeof(void*), "restride_transform");
+  const auto mean = read_items(given.mean, given.mean_count, "mean");
+  const auto spread = read_items(given.std, given.std_count, "std");
+  Transform result{.scale = given.scale == 0 ? 1 : given.scale,
+                   .mean = {mean.begin(), mean.end()},
+                   .std = {spread.begin(), spread.end()},
+                   .inverse = given.inverse != 0};
+  if (given.dtype != nullptr) {
+    result.dtype = DType(given.dtype);
+  }
+  for (std::size_t i = 0; given.pad_axes != nullptr && given.pad_axes[i] != '\0'; ++i) {
+    result.pad.push_back({given.pad_axes[i], required(given.pad_extents, "pad_extents")[i]});
+  }
   return result;
 }
 

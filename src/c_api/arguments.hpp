@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "c_api/status.hpp"
+#include "layout/message.hpp"
 #include "restride/restride.h"
 #include "restride/tensor_view.hpp"
 
@@ -15,6 +17,18 @@ struct Options {
 
 /// Checks and translates options from a program of any age. NULL gives the defaults.
 RESTRIDE_API Options read_options(const restride_options* options);
+
+/// NULL gives the transform that does nothing.
+RESTRIDE_API Transform read_transform(const restride_transform* transform);
+
+/// A list of any length, which may be NULL if it is empty.
+template <class T>
+std::span<const T> read_items(const T* items, std::int64_t count, const char* name) {
+  if (count < 0) {
+    fail(ErrorCode::invalid_argument, "the count of ", name, " is ", count);
+  }
+  return {count == 0 ? items : required(items, name), static_cast<std::size_t>(count)};
+}
 
 /// A copy of `array` in which the fields that the caller's header lacks are zero.
 restride_array read_array(const restride_array* array);

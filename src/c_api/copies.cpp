@@ -24,7 +24,8 @@ restride_status restride_to(const restride_tensor* tensor, const char* format, c
 restride_status restride_copy_to(const restride_tensor* source, const restride_tensor* destination,
                                  const restride_options* options) {
   return guard(__func__, [&] {
-    tensor_of(source, "source").copy_to(tensor_of(destination, "destination"), read_options(options).to.context);
+    const ToOptions given = read_options(options).to;
+    tensor_of(source, "source").copy_to(tensor_of(destination, "destination"), given.context, given.transform);
   });
 }
 
@@ -51,9 +52,10 @@ restride_status restride_explain_to(const restride_tensor* tensor, const char* f
 restride_status restride_explain_copy_to(const restride_tensor* source, const restride_tensor* destination,
                                          const restride_options* options, restride_explanation** result) {
   return give(__func__, result, [&] {
-    read_options(options);  // To refuse what restride_copy_to would.
+    const Transform transform = read_options(options).to.transform;
     const TensorView& target = tensor_of(destination, "destination");
-    return restride_explanation(explain(tensor_of(source, "source"), target), target.layout().memory_order());
+    return restride_explanation(explain(tensor_of(source, "source"), target, transform),
+                                target.layout().memory_order());
   });
 }
 

@@ -8,7 +8,7 @@ namespace restride::c_api {
 namespace {
 
 static_assert(RESTRIDE_ERROR_INVALID_ARGUMENT == static_cast<int>(ErrorCode::invalid_argument) &&
-                  RESTRIDE_ERROR_BAD_FILE == static_cast<int>(ErrorCode::bad_file),
+                  RESTRIDE_ERROR_CANCELLED == static_cast<int>(ErrorCode::cancelled),
               "a status is an ErrorCode's value");
 
 // A plain array, so that reporting needs no allocation and works while a thread's destructors run.

@@ -11,6 +11,10 @@ endfunction()
 find_package(Threads REQUIRED)
 restride_add_c_test(c_api_test Threads::Threads)
 
+if(TARGET restride::files)
+  restride_add_c_test(c_api_files_test restride::files)
+endif()
+
 # It reaches the GPU through restride alone, so it builds without CUDA too.
 restride_add_c_test(c_api_gpu_test)
 set_tests_properties(c_api_gpu_test PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)

@@ -15,6 +15,12 @@ set(environment "RESTRIDE_LIBRARY=$<TARGET_FILE:restride>;JULIA_DEPOT_PATH=${CMA
 set_tests_properties(julia_test julia_example julia_benchmark_test compatibility_julia_test PROPERTIES
   ENVIRONMENT "${environment}")
 
+if(TARGET restride::files)
+  add_test(NAME julia_files_test COMMAND ${julia} -O0 ${package}/test/files.jl)
+  set_tests_properties(julia_files_test PROPERTIES
+    ENVIRONMENT "RESTRIDE_LIBRARY=$<TARGET_FILE:restride>;JULIA_DEPOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/depot:")
+endif()
+
 # On the simulated GPU. The package looks for librestride_cudnn where it finds librestride: here, on the loader's path.
 if(TARGET restride_simulated_cudnn)
   add_test(NAME julia_cudnn_test_simulated COMMAND ${julia} -O0 ${package}/test/cudnn.jl)

@@ -1,10 +1,4 @@
-"A function of librestride_cudnn, which lies beside librestride and is loaded on first use."
-function cudnn_function(name::Symbol)
-    path = joinpath(dirname(library), replace(basename(library), "librestride" => "librestride_cudnn"))
-    handle = Libc.Libdl.dlopen(path; throw_error=false)
-    handle === nothing && throw(RestrideError(:unsupported, "cannot load $path; build restride with RESTRIDE_CUDNN=ON"))
-    return Libc.Libdl.dlsym(handle, name)
-end
+cudnn_function(name::Symbol) = sibling_function("_cudnn", name, "RESTRIDE_CUDNN=ON")
 
 # `ccall` needs the number of arguments at compile time.
 call_c(f, a, b, c, d) = ccall(f, Int32, (Handle, Handle, Handle, Handle), a, b, c, d)
