@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from cli_support import Program
 
+# Importing netCDF4 would otherwise name its own plug-ins, which work only with its own copy of HDF5.
+os.environ.setdefault("HDF5_PLUGIN_PATH", str(Path(__file__).parent))
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU; with RESTRIDE_REQUIRE_GPU=1 it fails without one")

@@ -126,10 +126,15 @@ class Conversion {
   void report_clamped(const ArrayPlan& array, std::int64_t count) {
     if (count > 0) {
       const std::string& type = array.output.element.name;
-      lose(
-          type + " cannot hold " + std::to_string(count) + " of the values" +
-          (array.input.name.empty() ? "" : " of " + in_quotes(array.input.name)) +
-          (is_floating(DType(type)) ? ", which overflow to infinity" : ", which saturate at its limits (NaN gives 0)"));
+      const std::string problem = type + " cannot hold " + std::to_string(count) + " of the values" +
+                                  (array.input.name.empty() ? "" : " of " + in_quotes(array.input.name));
+      // NaN is a missing value there, and a limit may be the fill value.
+      if (!unfolded_ && source_.reader->contents().shares_dimensions) {
+        throw Error(ErrorCode::unsupported,
+                    subject() + problem + ", which are missing or beyond its range; choose a wider type");
+      }
+      lose(problem + (is_floating(DType(type)) ? ", which overflow to infinity"
+                                               : ", which saturate at its limits (NaN gives 0)"));
     }
   }
 

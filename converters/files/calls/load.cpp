@@ -2,6 +2,7 @@
 
 #include "files/calls/arguments.hpp"
 #include "files/calls/conversion.hpp"
+#include "files/plan/dimensions.hpp"
 #include "files/stream/subarrays.hpp"
 
 namespace restride::files {
@@ -53,7 +54,7 @@ void declare_axes(const Contents& contents, const Names& names, const LoadOption
       if (found == wanted.end() || found->index != index || found->declared) {
         continue;
       }
-      if (request.from_rank() == array.shape.size()) {
+      if (request.from_rank() == array.shape.size() && (insists || fits_by_rank(array) || wanted.size() == 1)) {
         found->declared = request;
         taken.push_back(index);
       } else if (insists) {
@@ -61,6 +62,7 @@ void declare_axes(const Contents& contents, const Names& names, const LoadOption
                                              " axes, and " + in_quotes(axes) + " is not one letter for each");
       }
     }
+    check_same_dimensions(contents, taken, option("axes", axes), "give the axes of each array by its name");
     if (taken.empty()) {
       throw Error(ErrorCode::mismatch, "the axes " + in_quotes(axes) + (glob == "*" ? "" : " for " + in_quotes(glob)) +
                                            " fit no array to read; " + names.listing());

@@ -15,6 +15,8 @@ constexpr std::string_view resave = "load the array with its own library, and wr
 constexpr std::string_view old_matlab_advice =
     "in MATLAB, save it again with -v7.3; or load it with scipy.io.loadmat, and write it with numpy.savez";
 
+constexpr std::string_view old_netcdf_advice = "make it netCDF-4, with `nccopy -k nc4` or xarray's to_netcdf";
+
 struct Signature {
   std::string_view start;
   struct {
@@ -28,6 +30,9 @@ constexpr std::array signatures{
     Signature{"\x1f\x8b",
               {"a gzip archive of something other than IDX", "unpack it with gunzip, or with tar if it is a .tar.gz"}},
     Signature{"\xff\xfe{", {"JSON in UTF-16", "save it as UTF-8"}},
+    Signature{"CDF\x01", {"a netCDF-3 file", old_netcdf_advice}},
+    Signature{"CDF\x02", {"a netCDF-3 file", old_netcdf_advice}},
+    Signature{"CDF\x05", {"a netCDF-3 file", old_netcdf_advice}},
     Signature{"GGUF", {"a GGUF model", "convert the safetensors checkpoint that it was made from"}},
     Signature{"MATLAB ", {"a MATLAB .mat file older than version 7.3", old_matlab_advice}},
     Signature{"\x89PNG", {"a PNG image", resave}},

@@ -26,8 +26,10 @@ struct ArrayPlan {
   /// False if the stored shape and the bytes stay as they are, so that a raw copy will do.
   bool converted = false;
   /// For each stored axis of the output, the stored axis of the input that it is, or -1 for a new axis of extent 1.
-  /// Absent if axes are split, merged or flipped.
+  /// Absent if axes are split or merged, or if one is flipped without the other arrays on its dimension.
   std::optional<std::vector<int>> permutation{};
+  /// Whether a shared dimension of the array is flipped.
+  bool flips_dimension = false;
   /// Set if elements are cast or normalised, or padding comes or goes, so that extents may differ under `permutation`.
   std::shared_ptr<const Recast> recast{};
 };

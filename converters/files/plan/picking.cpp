@@ -1,8 +1,10 @@
 #include "files/plan/picking.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_set>
 
+#include "files/plan/dimensions.hpp"
 #include "files/plan/recast.hpp"
 
 namespace restride::files {
@@ -27,7 +29,7 @@ class Picker {
       const ArrayInfo& array = contents_->arrays[i];
       Pick& pick = picks[i];
       if (pick.selected && pick.rule == nullptr) {
-        pick.choice = choice_without_rule(array);
+        pick.choice = choice_without_rule(array, pick.named);
       }
       if (pick.choice == Choice::carry && !selection_->select.empty() && pick.selected) {
         unfit.push_back(array.name);
@@ -42,6 +44,7 @@ class Picker {
       }
     }
     check_all_used(picks, warnings);
+    check_dimensions(picks);
     if (!does_nothing(selection_->transform) && std::ranges::count(picks, Choice::copy, &Pick::choice) > 0) {
       pick_transformed(picks);
     }
@@ -67,8 +70,9 @@ class Picker {
     for (const Rule& rule : selection_->rules) {
       const bool is_name = rule.glob != "*" && names_.has(rule.glob);
       for (const std::size_t i : names_.matching(rule.glob)) {
-        if (Pick& pick = picks[i];
-            pick.selected && pick.rule == nullptr && rule.from.rank() == contents_->arrays[i].shape.size()) {
+        if (Pick& pick = picks[i]; pick.selected && pick.rule == nullptr &&
+                                   rule.from.rank() == contents_->arrays[i].shape.size() &&
+                                   (is_name || pick.named || fits_by_rank(contents_->arrays[i]))) {
           pick = {Choice::rule, &rule, true, pick.named || is_name};
         }
       }
@@ -86,7 +90,7 @@ class Picker {
     }
   }
 
-  [[nodiscard]] Choice choice_without_rule(const ArrayInfo& array) const {
+  [[nodiscard]] Choice choice_without_rule(const ArrayInfo& array, bool named) const {
     const LayoutRequest& layout = selection_->layout;
     if (!layout.from() && !layout.to()) {
       return selection_->rules.empty() ? Choice::copy : Choice::carry;
@@ -94,7 +98,7 @@ class Picker {
     // The only array is picked even if it does not fit, so that the error says why.
     bool fits = contents_->arrays.size() == 1;
     if (layout.from()) {
-      fits = fits || layout.from_rank() == array.shape.size();
+      fits = fits || (layout.from_rank() == array.shape.size() && (named || fits_by_rank(array)));
     } else {
       fits = fits || (some_record_fits_ ? record_fits(array) : !array.layout.empty());
     }
@@ -124,6 +128,22 @@ class Picker {
       throw Error(ErrorCode::invalid_argument, "say which arrays to cast, normalise or pad, with " + option("select") +
                                                    " or " + option("source") + ", so that labels stay as they are; " +
                                                    names_.listing());
+    }
+  }
+
+  void check_dimensions(const std::vector<Pick>& picks) const {
+    std::map<const Rule*, std::vector<std::size_t>> by_rank;
+    for (std::size_t i = 0; contents_->shares_dimensions && i < picks.size(); ++i) {
+      if (!picks[i].named &&
+          (picks[i].choice == Choice::rule || (picks[i].choice == Choice::layout && selection_->layout.from()))) {
+        by_rank[picks[i].rule].push_back(i);
+      }
+    }
+    for (const auto& [rule, arrays] : by_rank) {
+      check_same_dimensions(*contents_, arrays,
+                            rule != nullptr ? option("rules") + " " + in_quotes(rule->text)
+                                            : option("source", selection_->layout.from()->to_string()),
+                            "name each array in " + option("select") + ", or in a rule of its own");
     }
   }
 

@@ -3,22 +3,24 @@
 #include <algorithm>
 
 #include "files/model/layout_record.hpp"
+#include "files/plan/dimensions.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/error.hpp"
 
 namespace restride::files {
 namespace {
 
-Relayout plan_array(const ArrayInfo& array, const Pick& pick, const Selection& selection, const FileFormat& output) {
+Relayout plan_array(const ArrayInfo& array, const Pick& pick, const Selection& selection, const Transform& transform,
+                    const FileFormat& output) {
   try {
     if (pick.choice == Choice::rule) {
-      return plan_recast(array, *pick.rule, selection.transform);
+      return plan_recast(array, *pick.rule, transform);
     }
     if (pick.choice == Choice::layout || (pick.choice == Choice::transform && recorded_layout(array))) {
-      return plan_recast(array, selection.layout, output.holds_column_major, selection.transform);
+      return plan_recast(array, selection.layout, output.holds_column_major, transform);
     }
     if (pick.choice == Choice::transform) {
-      return plan_recast(array, selection.transform);
+      return plan_recast(array, transform);
     }
     const bool stays = pick.choice == Choice::carry || std::ssize(array.shape) > max_rank;
     return plan_copy(array, !array.immovable.empty() || (stays && output.holds_column_major));
@@ -64,12 +66,20 @@ void fit_to_format(ArrayPlan& plan, const FileFormat& format, bool alone) {
 
 FilePlan plan_file(const Contents& contents, const Selection& selection, const FileFormat& output, bool same_family) {
   FilePlan plan;
-  const std::vector<Pick> picks = pick_arrays(contents, selection, plan.warnings);
+  std::vector<Pick> picks = pick_arrays(contents, selection, plan.warnings);
+  // Where the coordinates go on describing the data, only their own names let them be cast or normalised.
+  const auto keeps_values = [&](std::size_t i) {
+    return same_family && !picks[i].named && contents.arrays[i].role != Role::data;
+  };
+  const FlippedDimensions flipped(contents, picks);
   std::vector<std::string> picked;
   std::vector<std::string> left_out;
   std::vector<std::string> forgotten;
   std::vector<std::string> immovable;
   for (std::size_t i = 0; i < picks.size(); ++i) {
+    if (picks[i].choice == Choice::transform && keeps_values(i)) {
+      picks[i].choice = Choice::carry;
+    }
     (picks[i].choice == Choice::carry ? left_out : picked).push_back(contents.arrays[i].name);
   }
   if (!output.holds_many && picked.size() != 1) {
@@ -96,7 +106,10 @@ FilePlan plan_file(const Contents& contents, const Selection& selection, const F
       immovable.push_back(array.name);
       continue;
     }
-    Relayout relayout = plan_array(contents.arrays[i], picks[i], selection, output);
+    Relayout relayout = plan_array(contents.arrays[i], picks[i], selection,
+                                   keeps_values(i) ? Transform() : selection.transform, output);
+    const bool is_flipped = flipped.follow(relayout, picks[i].rule);
+    name_dimensions(relayout.plan);
     relayout.plan.source = i;
     if (!same_family) {
       unfold(relayout);
@@ -118,7 +131,7 @@ FilePlan plan_file(const Contents& contents, const Selection& selection, const F
     if (!contents.arrays[i].layout.empty() && relayout.plan.output.layout.empty()) {
       forgotten.push_back(contents.arrays[i].name);
     }
-    const bool listed = !carried && (picks[i].choice != Choice::copy || relayout.plan.converted);
+    const bool listed = is_flipped || (!carried && (picks[i].choice != Choice::copy || relayout.plan.converted));
     plan.arrays.push_back(std::move(relayout.plan));
     plan.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes});
   }

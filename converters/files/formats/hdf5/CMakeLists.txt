@@ -11,6 +11,7 @@ target_sources(restride_files_internal PRIVATE
   blueprint.cpp
   checks.cpp
   dataset.cpp
+  dimension_names.cpp
   dimension_scales.cpp
   element_types.cpp
   filters.cpp
@@ -19,6 +20,7 @@ target_sources(restride_files_internal PRIVATE
   hdf5_writer.cpp
   inflater.cpp
   library.cpp
+  netcdf.cpp
   objects.cpp
   replica.cpp
   replica_contents.cpp

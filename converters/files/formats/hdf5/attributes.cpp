@@ -109,4 +109,16 @@ void write_text(hid_t object, const std::string& name, const std::string& text) 
   check(H5Awrite(attribute, type, static_cast<const void*>(&characters)));
 }
 
+void write_characters(hid_t object, const std::string& name, const std::string& text) {
+  const Id type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, text.size()));
+  check(H5Awrite(Id(H5Acreate2(object, name.c_str(), type, simple_space({}), H5P_DEFAULT, H5P_DEFAULT)), type,
+                 text.data()));
+}
+
+void write_list(hid_t object, const std::string& name, hid_t type, std::span<const std::byte> values) {
+  const Id space = simple_space({values.size() / H5Tget_size(type)});
+  check(H5Awrite(Id(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT)), type, values.data()));
+}
+
 }  // namespace restride::files::hdf5

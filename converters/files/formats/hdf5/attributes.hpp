@@ -21,4 +21,10 @@ namespace restride::files::hdf5 {
 /// Creates a scalar attribute that h5py reads as a `str`.
 void write_text(hid_t object, const std::string& name, const std::string& text);
 
+/// Creates a scalar attribute of fixed length, which every netCDF reader takes for text.
+void write_characters(hid_t object, const std::string& name, const std::string& text);
+
+/// Creates an attribute that is a list of elements of `type`.
+void write_list(hid_t object, const std::string& name, hid_t type, std::span<const std::byte> values);
+
 }  // namespace restride::files::hdf5

@@ -55,26 +55,6 @@ bool convert_fill_value(hid_t dataset, const ArrayPlan& plan, const Blueprint& b
   return converts;
 }
 
-/// What `dataset` has that describes it as it was before a recast.
-std::vector<std::string> recast_warnings(hid_t dataset, const ArrayPlan& plan) {
-  std::vector<std::string> names;
-  for (const char* name : {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min",
-                           "valid_max", "MATLAB_class"}) {
-    if (plan.recast->values && has_attribute(dataset, name)) {
-      names.emplace_back(name);
-    }
-  }
-  std::vector<std::string> warnings;
-  if (!names.empty()) {
-    warnings.push_back("keeps attributes that describe its old values: " + names_text(names));
-  }
-  if (plan.permutation && product(plan.input.shape) != product(plan.output.shape) &&
-      has_attribute(dataset, "DIMENSION_LIST")) {
-    warnings.emplace_back("is padded, and its dimension scales are not");
-  }
-  return warnings;
-}
-
 }  // namespace
 
 bool keeps_type(const ArrayPlan& plan) {
@@ -144,9 +124,7 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
            ", so its fill value becomes zero");
     }
   }
-  if (plan.recast) {
-    std::ranges::for_each(recast_warnings(dataset, plan), warn);
-  }
+
   for (const Filter& filter : filters_of(creation)) {
     if (!filter.repeatable || dims.empty() || (filter.id == H5Z_FILTER_SCALEOFFSET && !keeps_type(plan))) {
       check(H5Premove_filter(creation, filter.id));

@@ -5,8 +5,10 @@
 #include <unordered_set>
 
 #include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/netcdf.hpp"
 #include "files/formats/hdf5/replica.hpp"
 #include "files/io/system.hpp"
+#include "files/plan/recast.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
@@ -40,6 +42,26 @@ void check_virtual_sources(const Hdf5Reader& source, const WriteRequest& request
       }
     }
   }
+}
+
+/// What `dataset` has that describes it as it was before a recast.
+std::vector<std::string> recast_warnings(hid_t dataset, const ArrayPlan& plan) {
+  std::vector<std::string> names;
+  for (const char* name : {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min",
+                           "valid_max", "MATLAB_class"}) {
+    if (plan.recast->values && has_attribute(dataset, name)) {
+      names.emplace_back(name);
+    }
+  }
+  std::vector<std::string> warnings;
+  if (!names.empty()) {
+    warnings.push_back("keeps attributes that describe its old values: " + names_text(names));
+  }
+  if (plan.permutation && product(plan.input.shape) != product(plan.output.shape) &&
+      has_attribute(dataset, "DIMENSION_LIST")) {
+    warnings.emplace_back("is padded, and its dimension scales are not");
+  }
+  return warnings;
 }
 
 /// Permuting kernels does not convert a Keras model.
@@ -111,6 +133,12 @@ std::vector<std::string> check_new_arrays(const WriteRequest& request) {
 std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& request) {
   check_virtual_sources(source, request);
   std::vector<std::string> warnings = keras_warnings(source, request);
+  const bool is_netcdf = source.contents().shares_dimensions;
+  const Lengths lengths = dimension_lengths(source.contents());
+  if (source.found().has_geotransform && std::ranges::any_of(request.arrays, &ArrayPlan::flips_dimension)) {
+    warnings.emplace_back(
+        "the coordinates are flipped, and the attribute GeoTransform still describes the old direction");
+  }
   if (source.is_jld2()) {
     warnings.emplace_back("the output is valid HDF5, but JLD2 has a reader of its own, which may not load it");
   }
@@ -118,10 +146,18 @@ std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& r
     const Stored& stored = source.found().stored[plan.source];
     const bool has_nothing_to_lose = stored.chunk.empty() && !stored.labelled && keeps_type(plan) && !plan.recast;
     naming(plan.input.name, [&] {
+      if (is_netcdf && plan.converted) {
+        check_variable(open_object(source.id(), stored.address), plan, stored, lengths);
+      }
       if (is_rebuilt(plan, stored, request.memory) && !has_nothing_to_lose) {
         const Blueprint blueprint =
             rearranged_blueprint(open_object(source.id(), stored.address), plan, request.memory);
         warnings.insert(warnings.end(), blueprint.warnings.begin(), blueprint.warnings.end());
+        if (plan.recast && !is_netcdf) {
+          for (const std::string& warning : recast_warnings(open_object(source.id(), stored.address), plan)) {
+            warnings.push_back(quote(plan.input.name) + " " + warning);
+          }
+        }
       } else if (plan.input.immovable == is_virtual || plan.input.immovable == is_external) {
         warnings.push_back(quote(plan.input.name) + " " + plan.input.immovable +
                            "; the output points to the same places");

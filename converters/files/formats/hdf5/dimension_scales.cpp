@@ -83,7 +83,7 @@ Id follow_axes(hid_t region, const ArrayPlan& plan) {
   if (kind == H5S_SEL_NONE || kind == H5S_SEL_ALL || shape.empty()) {
     return result;
   }
-  if (!plan.permutation) {
+  if (!plan.permutation || plan.flips_dimension) {
     throw Error(ErrorCode::unsupported,
                 "it refers to a region of " + quote(plan.input.name) +
                     ", whose axes would be split, merged or flipped; leave that array as it is");

@@ -37,10 +37,11 @@ void Hdf5Reader::open() {
         "this HDF5 file is marked as open for writing; if no program is writing it, run `h5clear -s` on a copy");
   }
   id_ = Id(H5Fopen(Storage::name, H5F_ACC_RDONLY, storage_.access()));
-  survey_ = survey(id_);
+  survey_ = survey(id_, file_->path());
 
   Contents& contents = survey_.contents;
-  contents.format_version = "superblock " + std::to_string(fields[0]);
+  contents.format_version =
+      "superblock " + std::to_string(fields[0]) + (contents.shares_dimensions ? ", netCDF-4" : "");
   if (user_block_bytes_ > 0) {
     contents.native_extras.push_back("user block of " + std::to_string(user_block_bytes_) + " bytes");
     const std::string text = file_->peek(0, 64);

@@ -4,6 +4,7 @@
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/element_types.hpp"
+#include "files/formats/hdf5/netcdf.hpp"
 #include "files/formats/hdf5/replica.hpp"
 #include "files/formats/hdf5/values.hpp"
 #include "files/model/layout_record.hpp"
@@ -48,17 +49,25 @@ void Replica::copy_contents(hid_t from, hid_t to, const Task& task) {
   const bool new_type = plan != nullptr && !keeps_type(*plan);
   const auto names_type = [](const ElementType& element) { return needs_dtype_attribute(element.name, element.size); };
 
+  const bool is_netcdf = source_->contents().shares_dimensions;
+  const auto recast =
+      is_netcdf && new_type ? recast_attributes(from, *plan) : std::map<std::string, std::vector<std::byte>>();
   for (const std::string& name : attribute_names(from)) {
     const bool outdated = name == layout_key
                               ? new_layout
                               : name == dtype_attribute && new_type &&
                                     (names_type(plan->input.element) || names_type(plan->output.element));
-    if (!outdated) {
+    if (!outdated && !recast.contains(name)) {
       naming('@' + name, [&] { copy_attribute(from, to, name, task); });
     }
   }
+  for (const auto& [name, values] : recast) {
+    if (!values.empty()) {
+      write_list(to, name, type_from(plan->output.element), values);
+    }
+  }
   if (new_layout && !plan->output.layout.empty()) {
-    write_text(to, std::string(layout_key), encode_layout(plan->output.layout));
+    (is_netcdf ? write_characters : write_text)(to, std::string(layout_key), encode_layout(plan->output.layout));
   }
   if (new_type && names_type(plan->output.element)) {
     write_text(to, dtype_attribute, plan->output.element.name);

@@ -6,6 +6,7 @@
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/dataset.hpp"
+#include "files/formats/hdf5/dimension_names.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
 #include "files/model/layout_record.hpp"
@@ -68,7 +69,10 @@ std::string obstacle(hid_t dataset, hid_t type, hid_t space, hid_t creation) {
 
 class Surveyor {
  public:
-  Survey run(hid_t file) {
+  Survey run(hid_t file, const std::string& path) {
+    if (path.ends_with(".nc") || path.ends_with(".nc4")) {
+      dimensions_.expect_netcdf();
+    }
     queue_.push_back({address_of(file), "/", false});
     seen_.insert(queue_.front().address);
     for (; !queue_.empty(); queue_.pop_front()) {
@@ -78,12 +82,16 @@ class Surveyor {
     for (const Tally* tally : {&attributes_, &comments_, &links_, &aliases_, &groups_, &named_types_, &types_}) {
       tally->report(result_.contents.native_extras);
     }
+    dimensions_.apply(result_);
     return std::move(result_);
   }
 
  private:
   void visit(hid_t object, const Entry& entry) {
     std::vector<std::string> names = attribute_names(object);
+    if (entry.path == "/") {
+      dimensions_.note_root(object, names);
+    }
     if (H5Iget_type(object) == H5I_GROUP) {
       visit_group(object, entry);
     } else if (H5Iget_type(object) == H5I_DATASET) {
@@ -93,6 +101,7 @@ class Surveyor {
     }
     for (const std::string& name : names) {
       attributes_.add(entry.path + "@" + name);
+      result_.has_geotransform = result_.has_geotransform || name == "GeoTransform";
       if (name == "MATLAB_class") {
         result_.contents.column_major_writer = "MATLAB";
       } else if (name == "julia type" || name == "julia_type" || name == "julia eltype") {
@@ -165,10 +174,12 @@ class Surveyor {
                               .labelled = std::ranges::any_of(
                                   attributes, [](const std::string& name) { return name.starts_with("DIMENSION_"); }),
                               .offset = array.immovable.empty() ? plain_offset(dataset, type, bytes) : std::nullopt});
+    dimensions_.note_dataset(dataset, result_.contents.arrays.size(), dims.size(), attributes);
     result_.contents.arrays.push_back(std::move(array));
   }
 
   Survey result_;
+  DimensionNames dimensions_;
   std::deque<Entry> queue_;
   std::unordered_set<Address> seen_;
   Tally attributes_{"attributes"};
@@ -182,6 +193,6 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey(hid_t file) { return Surveyor().run(file); }
+Survey survey(hid_t file, const std::string& path) { return Surveyor().run(file, path); }
 
 }  // namespace restride::files::hdf5

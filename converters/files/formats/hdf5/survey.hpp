@@ -14,8 +14,9 @@ struct Stored {
   Address address = 0;
   Extents chunk{};
   bool filtered = false;
-  bool inflatable = false;               ///< As `Inflater::suits`.
-  bool labelled = false;                 ///< Whether its axes have labels or scales.
+  bool inflatable = false;  ///< As `Inflater::suits`.
+  bool labelled = false;    ///< Whether its axes have labels or scales.
+  bool is_scale = false;
   std::optional<std::int64_t> offset{};  ///< As `plain_offset`.
 };
 
@@ -23,10 +24,11 @@ struct Survey {
   Contents contents;
   std::vector<Stored> stored;  ///< One for each array.
   std::vector<Address> virtual_datasets;
+  bool has_geotransform = false;  ///< GDAL's affine, from indices to places.
 };
 
 /// Lists each dataset that hard links lead to, once, under the first of its shortest paths, and all else that the
 /// file holds. No other kind of link is followed.
-[[nodiscard]] Survey survey(hid_t file);
+[[nodiscard]] Survey survey(hid_t file, const std::string& path);
 
 }  // namespace restride::files::hdf5

@@ -1,0 +1,180 @@
+#include "files/formats/hdf5/dimension_names.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <sstream>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/values.hpp"
+
+namespace restride::files::hdf5 {
+namespace {
+
+constexpr std::string_view bare_dimension = "This is a netCDF dimension but not a netCDF variable";
+/// Starts the name of a variable that is called like a dimension, and is not its coordinate.
+constexpr std::string_view namesake_prefix = "_nc4_non_coord_";
+
+bool has(const std::vector<std::string>& attributes, std::string_view name) {
+  return std::ranges::find(attributes, name) != attributes.end();
+}
+
+/// Empty unless the attribute has `count` values of this kind.
+template <class Value>
+std::vector<Value> list_of(hid_t object, const char* name, std::size_t count) {
+  const Attribute attribute = has_attribute(object, name) ? read_attribute(object, name) : Attribute();
+  const auto* values = std::get_if<std::vector<Value>>(&attribute.values);
+  return values != nullptr && values->size() == count ? *values : std::vector<Value>();
+}
+
+/// The first scale of each axis, or 0.
+std::vector<Address> scales_of(hid_t dataset, std::size_t rank) {
+  const Id attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT));
+  const Id stored(H5Aget_type(attribute));
+  const Id space(H5Aget_space(attribute));
+  if (rank == 0 || H5Tget_class(stored) != H5T_VLEN || H5Tequal(Id(H5Tget_super(stored)), H5T_STD_REF_OBJ) <= 0 ||
+      std::cmp_not_equal(H5Sget_simple_extent_npoints(space), rank)) {
+    return {};
+  }
+  const Id type(H5Tvlen_create(H5T_STD_REF_OBJ));
+  Values values(type, space);
+  check(H5Aread(attribute, type, values.bytes().data()));
+  std::vector<Address> scales(rank);
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    hvl_t list{};
+    std::memcpy(&list, &values.bytes()[axis * sizeof list], sizeof list);
+    scales[axis] = list.len == 0 ? 0 : *static_cast<const Address*>(list.p);
+  }
+  return scales;
+}
+
+/// With its closing slash, or empty.
+std::string group_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+}  // namespace
+
+void DimensionNames::note_root(hid_t root, const std::vector<std::string>& attributes) {
+  is_netcdf_ = is_netcdf_ || has(attributes, "_NCProperties") || has(attributes, "_nc3_strict");
+  root_coordinates_ = read_text(root, "coordinates").value_or("");
+}
+
+void DimensionNames::note_dataset(hid_t dataset, std::size_t array, std::size_t rank,
+                                  const std::vector<std::string>& attributes) {
+  const auto text = [&](const char* name) {
+    return has(attributes, name) ? read_text(dataset, name).value_or("") : "";
+  };
+  const bool is_scale = text("CLASS") == "DIMENSION_SCALE";
+  if (!is_scale && !has(attributes, "DIMENSION_LIST") && !has(attributes, "DIMENSION_LABELS") &&
+      !has(attributes, "bounds")) {
+    return;
+  }
+  Notes& notes = notes_[array];
+  notes = {.is_scale = is_scale,
+           .is_bare = is_scale && text("NAME").starts_with(bare_dimension),
+           .numbers = list_of<std::int64_t>(dataset, "_Netcdf4Coordinates", rank),
+           .labels = list_of<std::string>(dataset, "DIMENSION_LABELS", rank),
+           .coordinates = text("coordinates"),
+           .bounds = text("bounds") + " " + text("climatology")};
+  if (has(attributes, "DIMENSION_LIST")) {
+    notes.scales = scales_of(dataset, rank);
+  }
+  if (const auto number = list_of<std::int64_t>(dataset, "_Netcdf4Dimid", 1); is_scale && !number.empty()) {
+    notes.number = number.front();
+  }
+  is_netcdf_ = is_netcdf_ || notes.is_bare || notes.number;
+}
+
+void DimensionNames::name_axes(Survey& survey) const {
+  std::vector<ArrayInfo>& arrays = survey.contents.arrays;
+  std::unordered_map<Address, std::string> by_address;
+  std::unordered_map<std::int64_t, std::string> by_number;
+  for (const auto& [array, notes] : notes_) {
+    if (notes.is_scale) {
+      by_address[survey.stored[array].address] = arrays[array].name;
+    }
+    if (notes.number) {
+      by_number[*notes.number] = arrays[array].name;
+    }
+  }
+  for (const auto& [array, notes] : notes_) {
+    std::vector<std::string> names(arrays[array].shape.size());
+    for (std::size_t axis = 0; axis < names.size(); ++axis) {
+      if (!notes.numbers.empty() && by_number.contains(notes.numbers[axis])) {
+        names[axis] = by_number[notes.numbers[axis]];  // netCDF's own reader prefers these too.
+      } else if (!is_netcdf_ && !notes.labels.empty() && !notes.labels[axis].empty()) {
+        names[axis] = notes.labels[axis];
+      } else if (!notes.scales.empty()) {
+        names[axis] = by_address[notes.scales[axis]];
+      } else if (notes.is_scale && axis == 0) {
+        names[axis] = arrays[array].name;
+      }
+    }
+    if (!std::ranges::all_of(names, &std::string::empty)) {
+      arrays[array].dimensions = std::move(names);
+    }
+    survey.stored[array].is_scale = notes.is_scale;
+  }
+}
+
+void DimensionNames::give_roles(std::vector<ArrayInfo>& arrays) const {
+  std::unordered_map<std::string_view, ArrayInfo*> by_name;
+  for (ArrayInfo& array : arrays) {
+    by_name.emplace(array.name, &array);
+  }
+  // A name is looked for in the group of the variable that gives it, and then outwards.
+  const auto mark = [&](const std::string& owner, const std::string& list, Role role) {
+    std::istringstream words(list);
+    for (std::string word; words >> word;) {
+      std::string group = word.starts_with('/') ? "" : group_of(owner);
+      word.erase(0, word.find_first_not_of('/'));
+      while (!group.empty() && !by_name.contains(group + word)) {
+        group = group_of(group.substr(0, group.size() - 1));
+      }
+      if (const auto found = by_name.find(group + word); found != by_name.end()) {
+        found->second->role = std::max(found->second->role, role);
+      }
+    }
+  };
+  mark("", root_coordinates_, Role::coordinate);
+  for (const auto& [index, notes] : notes_) {
+    ArrayInfo& array = arrays[index];
+    array.role = std::max(array.role, array.element.name == "bytes1" ? Role::text
+                                      : notes.is_scale               ? Role::coordinate
+                                                                     : Role::data);
+    mark(array.name, notes.coordinates, Role::coordinate);
+    mark(array.name, notes.bounds, Role::bounds);
+  }
+}
+
+void DimensionNames::apply(Survey& survey) const {
+  name_axes(survey);
+  if (!is_netcdf_) {
+    return;
+  }
+  survey.contents.shares_dimensions = true;
+  std::vector<ArrayInfo>& arrays = survey.contents.arrays;
+  std::unordered_set<std::string> bare;
+  std::vector<ArrayInfo> variables;
+  std::vector<Stored> stored;
+  give_roles(arrays);
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (notes_.contains(i) && notes_.at(i).is_bare) {
+      bare.insert(arrays[i].name);
+    } else {
+      variables.push_back(std::move(arrays[i]));
+      stored.push_back(std::move(survey.stored[i]));
+    }
+  }
+  for (ArrayInfo& variable : variables) {
+    const std::string group = group_of(variable.name);
+    if (const std::string own = variable.name.substr(group.size());
+        own.starts_with(namesake_prefix) && bare.contains(group + own.substr(namesake_prefix.size()))) {
+      variable.name.erase(group.size(), namesake_prefix.size());
+    }
+  }
+  arrays = std::move(variables);
+  survey.stored = std::move(stored);
+}
+
+}  // namespace restride::files::hdf5
