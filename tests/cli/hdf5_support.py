@@ -20,7 +20,8 @@ def filters(dataset):
 
 
 def is_readable(dataset):
-    return all(h5py.h5z.filter_avail(number) for number, _ in filters(dataset))
+    """Without plug-ins, which another test may have given to h5py."""
+    return all(number < 256 or number == h5py.h5z.FILTER_LZF for number, _ in filters(dataset))
 
 
 def raw_chunks(dataset):

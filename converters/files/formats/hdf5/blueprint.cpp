@@ -131,6 +131,8 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
       warn("is stored without " + filter.name + ", which cannot be applied again exactly");
     }
   }
+  reset_parameters(creation);
+
   const Extents old_chunk = chunk_of(creation);
   if (old_chunk.empty() || dims.empty()) {
     if (!old_chunk.empty() || plan.output.bytes() > plan.input.bytes()) {

@@ -7,10 +7,13 @@
 namespace restride::files::hdf5 {
 namespace {
 
+constexpr H5Z_filter_t bitshuffle = 32008;
+constexpr H5Z_filter_t blosc2 = 32026;
+
 struct Known {
   H5Z_filter_t id;
   std::string_view name;
-  bool lossless;
+  bool lossless;  ///< For any type and any chunk.
 };
 
 constexpr std::array known{
@@ -24,10 +27,36 @@ constexpr std::array known{
     Known{32000, "LZF", true},
     Known{32001, "Blosc", true},
     Known{32004, "LZ4", true},
-    Known{32008, "bitshuffle", true},
+    Known{bitshuffle, "bitshuffle", true},
     Known{32013, "ZFP", false},
     Known{32015, "Zstandard", true},
+    Known{32017, "SZ", false},
+    Known{32018, "FCIDECOMP", false},
+    Known{32024, "SZ3", false},
+    Known{blosc2, "Blosc2", true},
+    Known{32028, "SPERR", false},
+    Known{32033, "HTJ2K", false},
 };
+
+/// A filter's first parameters. None of those that are looked at has more.
+struct Step {
+  Step(hid_t creation, unsigned position)
+      : id(check(H5Pget_filter2(creation, position, &flags, &count, values.data(), 0, nullptr, nullptr))) {}
+
+  std::array<unsigned, 16> values{};
+  std::size_t count = values.size();
+  unsigned flags = 0;
+  H5Z_filter_t id;
+};
+
+bool is_lossless(const Step& step, const Known* entry) {
+  if (step.id == H5Z_FILTER_SCALEOFFSET) {
+    // Integers lose nothing where it chooses the number of bits itself.
+    return step.values[0] == H5Z_SO_INT && step.values[1] == 0;
+  }
+  // Blosc2's filters up to 3 are shuffles and delta, and 4 cuts precision. Its codecs past 5 are plug-ins, such as ZFP.
+  return entry != known.end() && entry->lossless && (step.id != blosc2 || (step.values[5] <= 3 && step.values[6] <= 5));
+}
 
 }  // namespace
 
@@ -35,25 +64,34 @@ std::vector<Filter> filters_of(hid_t creation) {
   std::vector<Filter> filters;
   const auto count = static_cast<unsigned>(check(H5Pget_nfilters(creation)));
   for (unsigned position = 0; position < count; ++position) {
-    std::array<unsigned, 2> values{};
-    std::size_t value_count = values.size();
-    unsigned flags = 0;
-    const H5Z_filter_t id =
-        check(H5Pget_filter2(creation, position, &flags, &value_count, values.data(), 0, nullptr, nullptr));
+    const Step step(creation, position);
+    const H5Z_filter_t id = step.id;
     unsigned abilities = 0;
     if (H5Zfilter_avail(id) > 0) {
       check(H5Zget_filter_info(id, &abilities));
     }
     const auto* entry = std::ranges::find(known, id, &Known::id);
-    // Integers lose nothing to scale-offset where it chooses the number of bits itself.
-    const bool lossless = (entry != known.end() && entry->lossless) ||
-                          (id == H5Z_FILTER_SCALEOFFSET && values[0] == H5Z_SO_INT && values[1] == 0);
+    const bool lossless = is_lossless(step, entry);
     filters.push_back(
         {id, "filter " + std::to_string(id) + (entry == known.end() ? "" : " (" + std::string(entry->name) + ")"),
          (abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED) != 0,
          lossless && (abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) != 0});
   }
   return filters;
+}
+
+void reset_parameters(hid_t creation) {
+  for (unsigned position = 0; position < static_cast<unsigned>(check(H5Pget_nfilters(creation))); ++position) {
+    const Step step(creation, position);
+    const std::size_t count = std::min(step.count, step.values.size());
+    if (step.id == bitshuffle && count >= 3 && H5Zfilter_avail(step.id) > 0) {
+      // It puts its version and the element size in front of what it is given.
+      check(H5Pmodify_filter(creation, step.id, step.flags, count - 3, &step.values[3]));
+    } else if (step.id == blosc2 && count > 7 && H5Zfilter_avail(step.id) > 0) {
+      // It appends the shape of the chunk, but would leave the old one if the new has one axis.
+      check(H5Pmodify_filter(creation, step.id, step.flags, 7, step.values.data()));
+    }
+  }
 }
 
 std::string unreadable_filter(hid_t creation) {

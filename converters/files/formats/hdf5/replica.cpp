@@ -28,6 +28,13 @@ bool has_foreign_chunks(hid_t creation) {
                               }));
 }
 
+/// Such a filter may take its stored parameters for a user's, and make others of them.
+bool has_lossy_plugin(hid_t creation) {
+  return std::ranges::any_of(filters_of(creation), [](const Filter& filter) {
+    return filter.id >= H5Z_FILTER_RESERVED && filter.readable && !filter.repeatable;
+  });
+}
+
 /// Whether the elements or the attributes of `dataset` can lead to other objects.
 bool refers_to_others(hid_t dataset) {
   return has_references(Id(H5Dget_type(dataset))) ||
@@ -161,7 +168,8 @@ Id Replica::create_dataset(hid_t dataset, Task& task, const Place& place) {
   const bool is_named = check(H5Tcommitted(type)) > 0;
   const bool is_plain = !has_references(type) && !has_variable_length(type);
   const bool is_elsewhere = H5Pget_layout(creation) == H5D_VIRTUAL || check(H5Pget_external_count(creation)) > 0;
-  if (!place.name.empty() && (is_elsewhere || (is_plain && !is_named && has_foreign_chunks(creation)))) {
+  if (!place.name.empty() &&
+      (is_elsewhere || (is_plain && (is_named ? has_lossy_plugin(creation) : has_foreign_chunks(creation))))) {
     const Id options(H5Pcreate(H5P_OBJECT_COPY));
     check(H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG));
     check(H5Ocopy(dataset, ".", place.group, place.name.c_str(), options, place.link_creation));
@@ -172,6 +180,7 @@ Id Replica::create_dataset(hid_t dataset, Task& task, const Place& place) {
     throw Error(ErrorCode::unsupported, "its elements point into the file, so copying them needs " + filter);
   }
   check(H5Pset_obj_track_times(creation, false));
+  reset_parameters(creation);
   if (const Extents chunk = chunk_of(creation); !chunk.empty()) {
     // Forgets the old file's kind of chunk index.
     check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), Dims(chunk.begin(), chunk.end()).data()));
