@@ -7,8 +7,8 @@ add_library(restride_files_internal STATIC
   model/array_info.cpp model/box.cpp model/layout_record.cpp model/offset_io.cpp
   plan/dimensions.cpp plan/move.cpp plan/picking.cpp plan/recast.cpp plan/relayout.cpp plan/rule.cpp
   plan/schedule.cpp plan/selection.cpp
-  stream/pipeline.cpp stream/recast_reader.cpp stream/saturation.cpp stream/scratch.cpp stream/split_shape.cpp
-  stream/subarrays.cpp stream/transfer.cpp stream/verification.cpp
+  stream/pipeline.cpp stream/recast_reader.cpp stream/saturation.cpp stream/scratch.cpp stream/sparse_tiles.cpp
+  stream/split_shape.cpp stream/subarrays.cpp stream/transfer.cpp stream/verification.cpp
   formats/foreign_formats.cpp formats/list.cpp formats/opened.cpp
   calls/arguments.cpp calls/conversion.cpp)
 restride_configure_target(restride_files_internal)

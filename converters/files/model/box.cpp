@@ -41,6 +41,14 @@ Box Grid::operator[](std::int64_t number) const {
   return box;
 }
 
+std::int64_t Grid::number_at(const Extents& index) const {
+  std::int64_t number = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    number = number * ((shape[axis] - 1) / tile[axis] + 1) + index[axis] / tile[axis];
+  }
+  return number;
+}
+
 void for_each_run(std::span<const std::int64_t> shape, const Box& box,
                   const std::function<void(std::int64_t, std::int64_t)>& visit) {
   std::size_t outer = shape.size();
@@ -86,6 +94,26 @@ std::vector<Box> boxes_of_range(std::span<const std::int64_t> shape, std::int64_
     count -= size;
   }
   return boxes;
+}
+
+void for_each_piece(const Box& box, const Extents& chunk, const std::function<void(const Box&)>& visit) {
+  if (box.elements() == 0) {
+    return;
+  }
+  Box piece = box;
+  for (bool more = true; more;) {
+    for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
+      const std::int64_t start = piece.start[axis];
+      piece.count[axis] = std::min(chunk[axis] - (start % chunk[axis]), box.start[axis] + box.count[axis] - start);
+    }
+    visit(piece);
+    more = false;
+    for (std::size_t axis = chunk.size(); !more && axis-- > 0;) {
+      piece.start[axis] += piece.count[axis];
+      more = piece.start[axis] < box.start[axis] + box.count[axis];
+      piece.start[axis] = more ? piece.start[axis] : box.start[axis];
+    }
+  }
 }
 
 }  // namespace restride::files

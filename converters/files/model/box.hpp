@@ -30,6 +30,8 @@ struct Grid {
 
   [[nodiscard]] std::int64_t size() const noexcept;
   [[nodiscard]] Box operator[](std::int64_t number) const;
+  /// The number of the box that holds the element at `index`.
+  [[nodiscard]] std::int64_t number_at(const Extents& index) const;
 };
 
 /// Calls `visit(first, count)`, in elements and in rising order, for each contiguous run of `box` within `shape`.
@@ -39,5 +41,8 @@ void for_each_run(std::span<const std::int64_t> shape, const Box& box,
 /// The few boxes that, one after the other, hold `count` consecutive elements of `shape` from number `first`.
 [[nodiscard]] std::vector<Box> boxes_of_range(std::span<const std::int64_t> shape, std::int64_t first,
                                               std::int64_t count);
+
+/// Visits the part of `box` in each chunk, in the order of the chunks; or all of it, if `chunk` is empty.
+void for_each_piece(const Box& box, const Extents& chunk, const std::function<void(const Box&)>& visit);
 
 }  // namespace restride::files

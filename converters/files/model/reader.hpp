@@ -45,6 +45,12 @@ struct Access {
   Extents chunk{};  ///< For `chunked`, by stored axis.
 };
 
+/// The chunks of an array that were ever written. All its other elements have one value.
+struct Written {
+  Grid chunks;  ///< By stored axis.
+  std::vector<std::int64_t> numbers;
+};
+
 /// What the user says about the input. All but `memory` is for formats without a header.
 struct ReadOptions {
   std::string format{};  ///< A `FileFormat::name`. Empty means: recognise it.
@@ -63,6 +69,9 @@ class Reader {
 
   [[nodiscard]] virtual const Contents& contents() const noexcept = 0;
   [[nodiscard]] virtual Access access(std::size_t /*array*/) const { return {}; }
+  /// Empty unless most of the array is known never to have been written.
+  [[nodiscard]] virtual std::optional<Written> written(std::size_t /*array*/) { return {}; }
+
   /// Those of an array, or with none, of the file. They are read on demand, as they may be many.
   [[nodiscard]] virtual std::vector<Attribute> attributes(std::optional<std::size_t> /*array*/) { return {}; }
 

@@ -52,8 +52,8 @@ struct WriteRequest {
 };
 
 /// Fills the arrays that it was created for, each addressed by its index in `WriteRequest::arrays`. They come in that
-/// order, and each element comes once; an array of no bytes gets no call. Calls come one at a time, but not always
-/// from one thread. A writer that is destroyed unfinished must not throw.
+/// order, and each element comes at most once; an array of no bytes gets no call. Calls come one at a time, but not
+/// always from one thread. A writer that is destroyed unfinished must not throw.
 class Writer {
  public:
   virtual ~Writer() = default;
@@ -62,6 +62,9 @@ class Writer {
   /// `FileFormat::check`. An immovable array that is not claimed is an error.
   [[nodiscard]] virtual bool claims(std::size_t /*array*/) const { return false; }
   [[nodiscard]] virtual Access access(std::size_t /*array*/) const { return {}; }
+  /// Whether a chunk that gets no call reads as what the source has where it was never written.
+  [[nodiscard]] virtual bool fills_unwritten(std::size_t /*array*/) const { return false; }
+
   virtual void write(std::size_t array, const Box& box, std::span<const std::byte> bytes) = 0;
   /// Completes the contents, and closes what it opened. Publishing the file is left to its owner.
   virtual void finish() = 0;

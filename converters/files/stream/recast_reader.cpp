@@ -73,6 +73,18 @@ Access RecastReader::access(std::size_t array) const {
   return access;
 }
 
+std::optional<Written> RecastReader::written(std::size_t array) {
+  if (const auto found = entries_.find(array); found != entries_.end()) {
+    const Recast& recast = *found->second.recast;
+    const Extents shape = stored_->contents().arrays[array].stored_shape();
+    // Padding and channels give unwritten elements different values, and those that saturate must be counted.
+    if (recast.padding || recast.channels || recast.shape != shape || found->second.counts_clamped) {
+      return std::nullopt;
+    }
+  }
+  return stored_->written(array);
+}
+
 std::int64_t RecastReader::clamped(std::size_t array) const {
   return entries_.contains(array) ? entries_.at(array).clamped : 0;
 }

@@ -22,6 +22,7 @@ class RecastReader final : public Reader {
     return changed_ ? *changed_ : stored_->contents();
   }
   [[nodiscard]] Access access(std::size_t array) const override;
+  [[nodiscard]] std::optional<Written> written(std::size_t array) override;
   void read(std::size_t array, const Box& box, std::span<std::byte> buffer) override;
 
   /// How many of the values that were read lay beyond their new type, if they were counted.

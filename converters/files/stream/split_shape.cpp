@@ -56,6 +56,24 @@ void SplitShape::for_each_stored(const Box& box, const std::function<void(const 
   descend(0);
 }
 
+Box SplitShape::around(const Box& stored) const {
+  Box box = Box::whole(split_);
+  for (std::size_t axis = 0; axis < stored_.size(); ++axis) {
+    std::int64_t first = stored.start[axis];
+    std::int64_t last = first + stored.count[axis] - 1;
+    std::int64_t step = stored_[axis];
+    for (std::size_t part = bounds_[axis]; part < bounds_[axis + 1]; ++part, first %= step, last %= step) {
+      step /= split_[part];
+      box.start[part] = first / step;
+      box.count[part] = last / step - first / step + 1;
+      if (box.count[part] > 1) {
+        break;
+      }
+    }
+  }
+  return box;
+}
+
 void SplitShape::read(Reader& reader, std::size_t array, const Box& box, std::byte* buffer) const {
   const std::int64_t size = reader.contents().arrays[array].element.size;
   for_each_stored(box, [&](const Box& stored) {

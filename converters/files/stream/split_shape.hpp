@@ -19,6 +19,9 @@ class SplitShape {
   /// Calls `visit` for the boxes of the stored shape that, one after the other, hold the elements of `box`.
   void for_each_stored(const Box& box, const std::function<void(const Box&)>& visit) const;
 
+  /// The smallest box of the split shape that holds `stored`.
+  [[nodiscard]] Box around(const Box& stored) const;
+
   /// Fills `buffer` with `box` of the split shape.
   void read(Reader& reader, std::size_t array, const Box& box, std::byte* buffer) const;
 

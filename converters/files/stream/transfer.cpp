@@ -8,6 +8,7 @@
 #include "files/plan/recast.hpp"
 #include "files/stream/pipeline.hpp"
 #include "files/stream/scratch.hpp"
+#include "files/stream/sparse_tiles.hpp"
 #include "files/stream/split_shape.hpp"
 
 namespace restride::files {
@@ -77,6 +78,19 @@ void Transfer::carry(std::size_t array, const ArrayPlan& plan, const Move& move)
           },
       .advance = options_.advance,
   };
+  if (writer_->fills_unwritten(array) && moved_shape == output_shape) {
+    SparseTiles sparse(move.destination_shape(), destination.translate(writing), size);
+    const Grid& grid = sparse.grid();
+    if (product(grid.tile) * size <= options_.memory / 4 && sparse.add_written(*reader_, plan.source, source, move)) {
+      pass.schedule = {.tile = move.unpermute(grid.tile)};
+      pass.tiles = sparse.numbers();
+      std::int64_t skipped = product(grid.shape);
+      for (const std::int64_t number : *pass.tiles) {
+        skipped -= grid[number].elements();
+      }
+      options_.advance(skipped * size);
+    }
+  }
   if (!pass.schedule.second_tile) {
     run(pass);
     return;
@@ -107,7 +121,8 @@ void Transfer::run(const Pass& pass) {
   const Grid grid = schedule.source_leads ? Grid{move.source_shape(), schedule.tile}
                                           : Grid{move.destination_shape(), move.permute(schedule.tile)};
   const auto source_box = [&](std::int64_t item) {
-    return schedule.source_leads ? grid[item] : move.to_source(grid[item]);
+    const Box box = grid[pass.tiles ? (*pass.tiles)[item] : item];
+    return schedule.source_leads ? box : move.to_source(box);
   };
   const std::int64_t tile_bytes = product(schedule.tile) * pass.from.size;
   for (std::int64_t slot = 0; slot < std::min<std::int64_t>(grid.size(), 2); ++slot) {
@@ -115,7 +130,8 @@ void Transfer::run(const Pass& pass) {
     outbound_[slot].reserve(tile_bytes, host(), options_.context);
   }
   run_pipeline(
-      grid.size(), [&](std::int64_t item) { pass.read(source_box(item), inbound_[item % 2].data()); },
+      pass.tiles ? std::ssize(*pass.tiles) : grid.size(),
+      [&](std::int64_t item) { pass.read(source_box(item), inbound_[item % 2].data()); },
       [&](std::int64_t item) {
         const Box box = source_box(item);
         const std::int64_t bytes = box.elements() * pass.from.size;

@@ -50,6 +50,8 @@ class Transfer {
     std::function<void(const Box&, std::byte*)> read;
     std::function<void(const Box&, std::byte*)> write;  ///< May change the bytes.
     std::function<void(std::int64_t)> advance;
+    /// The tiles to visit, by the destination's order, if not all.
+    std::optional<std::vector<std::int64_t>> tiles{};
   };
 
   void run(const Pass& pass);

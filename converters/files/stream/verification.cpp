@@ -7,6 +7,7 @@
 #include "files/model/array_info.hpp"
 #include "files/plan/schedule.hpp"
 #include "files/stream/recast_reader.hpp"
+#include "files/stream/sparse_tiles.hpp"
 #include "files/stream/split_shape.hpp"
 
 namespace restride::files {
@@ -84,31 +85,69 @@ std::uint64_t hash_box(const std::byte* data, std::size_t size, const Box& box, 
   return sum;
 }
 
+/// An array whose elements are hashed as they are in the byte order of `as`.
+struct Side {
+  Reader* reader;
+  std::size_t array;
+  ElementType as;
+
+  [[nodiscard]] SplitShape seen_as(const Move& move) const {
+    return {reader->contents().arrays[array].stored_shape(), move.source_shape()};
+  }
+};
+
 class Hasher {
  public:
   Hasher(std::int64_t capacity, const std::function<void(std::int64_t)>& advance)
       : capacity_(capacity), advance_(&advance) {}
 
-  /// Hashes the elements as they are in the byte order of `as`.
-  std::uint64_t operator()(Reader& reader, std::size_t array, const Move& move, const ElementType& as) {
-    const ArrayInfo& info = reader.contents().arrays[array];
+  /// Whether `move` makes `output` out of `input`. Of chunks that neither has ever written, one stands for all.
+  bool agree(const Side& input, const Move& move, const Side& output) {
+    const Move stay = Move::identity(move.destination_shape());
+    const SplitShape source = input.seen_as(move);
+    const SplitShape made = output.seen_as(stay);
+    SparseTiles sparse(stay.source_shape(), made.translate(output.reader->access(output.array)), input.as.size);
+    const Grid& grid = sparse.grid();
+    if (product(grid.tile) * input.as.size > capacity_ ||
+        !sparse.add_written(*output.reader, output.array, made, stay) ||
+        !sparse.add_written(*input.reader, input.array, source, move)) {
+      return hash_all(input, move) == hash_all(output, stay);
+    }
+    sparse.add_unwritten();
+    std::int64_t skipped = product(grid.shape);
+    for (const std::int64_t number : sparse.numbers()) {
+      const Box box = grid[number];
+      if (hash(input, source, move.to_source(box), places_in_output(move)) !=
+          hash(output, made, box, places_in_output(stay))) {
+        return false;
+      }
+      skipped -= box.elements();
+    }
+    (*advance_)(2 * skipped * input.as.size);
+    return true;
+  }
+
+ private:
+  std::uint64_t hash_all(const Side& side, const Move& move) {
     const Places places = places_in_output(move);
-    const SplitShape shape(info.stored_shape(), places.shape);
-    const Grid grid{places.shape,
-                    natural_tile(places.shape, shape.translate(reader.access(array)), as.size, capacity_)};
+    const SplitShape shape = side.seen_as(move);
+    const Grid grid{places.shape, natural_tile(places.shape, shape.translate(side.reader->access(side.array)),
+                                               side.as.size, capacity_)};
     std::uint64_t sum = 0;
     for (std::int64_t number = 0; number < grid.size(); ++number) {
-      const Box box = grid[number];
-      buffer_.resize(static_cast<std::size_t>(box.elements() * as.size));
-      shape.read(reader, array, box, buffer_.data());
-      match_byte_order(info.element, as, buffer_);
-      sum += hash_box(buffer_.data(), static_cast<std::size_t>(as.size), box, places);
-      (*advance_)(std::ssize(buffer_));
+      sum += hash(side, shape, grid[number], places);
     }
     return sum;
   }
 
- private:
+  std::uint64_t hash(const Side& side, const SplitShape& shape, const Box& box, const Places& places) {
+    buffer_.resize(static_cast<std::size_t>(box.elements() * side.as.size));
+    shape.read(*side.reader, side.array, box, buffer_.data());
+    match_byte_order(side.reader->contents().arrays[side.array].element, side.as, buffer_);
+    (*advance_)(std::ssize(buffer_));
+    return hash_box(buffer_.data(), static_cast<std::size_t>(side.as.size), box, places);
+  }
+
   std::int64_t capacity_;
   const std::function<void(std::int64_t)>* advance_;
   std::vector<std::byte> buffer_;
@@ -156,8 +195,8 @@ void verify(Reader& input, const FilePlan& plan, const Writer& writer, Reader& w
         zeros = {.element = actual.element, .shape = shape};
         uncropped.recast(found->second, zeros);
       }
-      require(hash(input, plan.arrays[i].source, plan.treatments[i].move, expected.element) ==
-                  hash(uncropped, found->second, Move::identity(shape), as),
+      require(hash.agree({&input, plan.arrays[i].source, expected.element}, plan.treatments[i].move,
+                         {&uncropped, found->second, as}),
               "differs from the input");
     }
   }

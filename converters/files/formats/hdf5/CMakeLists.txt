@@ -24,6 +24,7 @@ target_sources(restride_files_internal PRIVATE
   objects.cpp
   replica.cpp
   replica_contents.cpp
+  sparse.cpp
   storage.cpp
   survey.cpp
   values.cpp)

@@ -6,6 +6,7 @@
 #include "files/formats/hdf5/dataset.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/sparse.hpp"
 #include "files/model/array_info.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/tensor_view.hpp"
@@ -119,6 +120,12 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
   if (!keeps_type(plan)) {
     H5D_fill_value_t defined{};
     check(H5Pfill_value_defined(creation, &defined));
+    H5D_fill_time_t time{};
+    check(H5Pget_fill_time(creation, &time));
+    // Zero, which is read where there is no fill value, stays zero only under a cast.
+    result.keeps_fill =
+        plan.recast && plan.recast->values &&
+        (!plan.recast->values->normalizes() || (defined == H5D_FILL_VALUE_USER_DEFINED && time != H5D_FILL_TIME_NEVER));
     if (defined == H5D_FILL_VALUE_USER_DEFINED && !convert_fill_value(dataset, plan, result)) {
       warn(std::string(plan.recast && plan.recast->channels ? "is normalised by channel" : "changes its type") +
            ", so its fill value becomes zero");

@@ -12,6 +12,8 @@ struct Blueprint {
   Id creation;
   /// Whether chunks that hold only the fill value should stay unallocated.
   bool sparse = false;
+  /// Whether its fill value is what the old one becomes as an element.
+  bool keeps_fill = true;
   /// What the old dataset has and this one lacks.
   std::vector<std::string> warnings{};
 };

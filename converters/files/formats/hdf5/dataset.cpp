@@ -25,26 +25,6 @@ std::int64_t chunk_limit(std::int64_t memory) {
   return std::clamp(memory / 2, std::int64_t{4} << 20, std::int64_t{0xffffffff});
 }
 
-void for_each_piece(const Box& box, const Extents& chunk, const std::function<void(const Box&)>& visit) {
-  if (box.elements() == 0) {
-    return;
-  }
-  Box piece = box;
-  for (bool more = true; more;) {
-    for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
-      const std::int64_t start = piece.start[axis];
-      piece.count[axis] = std::min(chunk[axis] - (start % chunk[axis]), box.start[axis] + box.count[axis] - start);
-    }
-    visit(piece);
-    more = false;
-    for (std::size_t axis = chunk.size(); !more && axis-- > 0;) {
-      piece.start[axis] += piece.count[axis];
-      more = piece.start[axis] < box.start[axis] + box.count[axis];
-      piece.start[axis] = more ? piece.start[axis] : box.start[axis];
-    }
-  }
-}
-
 void select(hid_t space, const Box& box, const Extents& origin) {
   if (box.start.empty()) {
     return;
@@ -56,25 +36,6 @@ void select(hid_t space, const Box& box, const Extents& origin) {
   const Dims block(box.count.begin(), box.count.end());
   const Dims once(block.size(), 1);
   check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, once.data(), block.data()));
-}
-
-bool is_sparse(hid_t dataset) {
-  if (H5Dget_offset(dataset) != HADDR_UNDEF) {
-    return false;  // Contiguous and allocated. This is much quicker to ask than its properties.
-  }
-  const Extents chunk = chunk_of(Id(H5Dget_create_plist(dataset)));
-  if (chunk.empty()) {
-    return H5Dget_storage_size(dataset) == 0;
-  }
-  const Id space(H5Dget_space(dataset));
-  const Dims dims = dims_of(space);
-  hsize_t all = 1;
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    all *= (dims[axis] + chunk[axis] - 1) / chunk[axis];
-  }
-  hsize_t allocated = 0;
-  check(H5Dget_num_chunks(dataset, space, &allocated));
-  return allocated < all;
 }
 
 Dataset::Dataset(hid_t file, Address address, std::int64_t memory)

@@ -16,14 +16,8 @@ namespace restride::files::hdf5 {
 /// The largest chunk, in bytes, that HDF5 may hold whole with this share of the memory budget. It needs a few copies.
 [[nodiscard]] std::int64_t chunk_limit(std::int64_t memory);
 
-/// Visits the part of `box` in each chunk, in the order of the chunks; or all of it, if `chunk` is empty.
-void for_each_piece(const Box& box, const Extents& chunk, const std::function<void(const Box&)>& visit);
-
 /// Selects `box`, in a space whose first element is at `origin`.
 void select(hid_t space, const Box& box, const Extents& origin = {});
-
-/// Whether a part of the dataset has never been written.
-[[nodiscard]] bool is_sparse(hid_t dataset);
 
 /// Reads or writes plain elements by box, in the dataset's `memory_type`.
 ///

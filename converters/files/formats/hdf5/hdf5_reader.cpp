@@ -2,6 +2,7 @@
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
+#include "files/formats/hdf5/sparse.hpp"
 #include "files/model/layout_record.hpp"
 
 namespace restride::files::hdf5 {
@@ -82,6 +83,16 @@ Access Hdf5Reader::access(std::size_t array) const {
     return {stored.filtered ? Access::Kind::sequential : Access::Kind::random};
   }
   return stored.chunk.empty() ? Access{} : Access{Access::Kind::chunked, stored.chunk};
+}
+
+std::optional<Written> Hdf5Reader::written(std::size_t array) {
+  std::optional<Written> found;
+  if (const Stored& stored = survey_.stored[array]; !stored.offset) {
+    reading(*file_, storage_, [&] {
+      naming(contents().arrays[array].name, [&] { found = written_chunks(open_object(id_, stored.address)); });
+    });
+  }
+  return found;
 }
 
 void Hdf5Reader::open_dataset(std::size_t array) {

@@ -14,6 +14,7 @@ class Hdf5Reader final : public Reader {
 
   [[nodiscard]] const Contents& contents() const noexcept override { return survey_.contents; }
   [[nodiscard]] Access access(std::size_t array) const override;
+  [[nodiscard]] std::optional<Written> written(std::size_t array) override;
   [[nodiscard]] std::vector<Attribute> attributes(std::optional<std::size_t> array) override;
   void read(std::size_t array, const Box& box, std::span<std::byte> buffer) override;
 

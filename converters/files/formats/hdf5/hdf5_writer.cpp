@@ -54,6 +54,10 @@ class Hdf5Writer final : public Writer {
     return claims(array) || target(array).chunk.empty() ? Access{} : Access{Access::Kind::chunked, target(array).chunk};
   }
 
+  [[nodiscard]] bool fills_unwritten(std::size_t array) const override {
+    return target(array).sparse && target(array).keeps_fill;
+  }
+
   void write(std::size_t array, const Box& box, std::span<const std::byte> bytes) override {
     const ArrayInfo& info = request_.arrays[array].output;
     if (const auto offset = target(array).offset) {

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "files/formats/hdf5/attributes.hpp"
-#include "files/formats/hdf5/dataset.hpp"
 #include "files/formats/hdf5/element_types.hpp"
+#include "files/formats/hdf5/sparse.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/tensor_view.hpp"
 

@@ -155,7 +155,7 @@ Id Replica::create_dataset(hid_t dataset, Task& task, const Place& place) {
     if (H5Dget_storage_size(dataset) > 0 || plan->recast || !keeps_type(*plan) ||
         plan->input.bytes() != plan->output.bytes()) {
       Target& target = targets_[plan->source];
-      target = {address_of(twin), chunk_of(blueprint.creation), blueprint.sparse};
+      target = {address_of(twin), chunk_of(blueprint.creation), blueprint.sparse, blueprint.keeps_fill};
       if (target.chunk.empty() && !target.sparse) {
         target.offset = allocate_if_small(twin, blueprint.type, plan->output.bytes());
       }

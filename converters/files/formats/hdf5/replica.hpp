@@ -13,6 +13,7 @@ struct Target {
   Address address = 0;
   Extents chunk{};
   bool sparse = false;
+  bool keeps_fill = false;               ///< As in `Blueprint`.
   std::optional<std::int64_t> offset{};  ///< As `plain_offset`.
 };
 

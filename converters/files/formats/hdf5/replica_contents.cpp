@@ -6,6 +6,7 @@
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/netcdf.hpp"
 #include "files/formats/hdf5/replica.hpp"
+#include "files/formats/hdf5/sparse.hpp"
 #include "files/formats/hdf5/values.hpp"
 #include "files/model/layout_record.hpp"
 
@@ -14,12 +15,6 @@ namespace {
 
 constexpr std::int64_t batch_bytes = std::int64_t{1} << 20;
 constexpr std::int64_t variable_batch_elements = 256;
-
-/// 0 for a chunk that was never written, which some versions of HDF5 report as a failure.
-hsize_t stored_bytes(hid_t dataset, const Dims& corner) {
-  hsize_t bytes = 0;
-  return H5Dget_chunk_storage_size(dataset, corner.data(), &bytes) < 0 ? 0 : bytes;
-}
 
 void copy_raw_chunk(hid_t from, hid_t to, const Dims& corner, std::size_t size) {
   std::vector<std::byte> bytes(size);
@@ -116,10 +111,10 @@ void Replica::copy_elements(hid_t from, hid_t to, const Task& task) {
                                 : std::max<std::int64_t>(batch_bytes / static_cast<std::int64_t>(H5Tget_size(type)), 1);
   std::int64_t batch = varies ? 1 : most;
 
-  for_each_piece(Box::whole({dims.begin(), dims.end()}), chunk, [&](const Box& piece) {
+  const auto copy_piece = [&](const Box& piece) {
     if (!chunk.empty() && (sparse || is_plain)) {
       const Dims corner(piece.start.begin(), piece.start.end());
-      const hsize_t bytes = stored_bytes(from, corner);
+      const hsize_t bytes = stored_bytes(from, piece.start);
       if (bytes == 0 && sparse) {
         return;
       }
@@ -147,7 +142,14 @@ void Replica::copy_elements(hid_t from, hid_t to, const Task& task) {
       // The length of an element is known only once it is read, so the growth of the file sets the pace.
       batch = std::clamp(storage_->size() - size_before > batch_bytes ? batch / 2 : batch * 2, std::int64_t{1}, most);
     }
-  });
+  };
+  if (const std::optional<Written> written = sparse ? written_chunks(from) : std::nullopt) {
+    for (const std::int64_t number : written->numbers) {
+      copy_piece(written->chunks[number]);
+    }
+  } else {
+    for_each_piece(Box::whole({dims.begin(), dims.end()}), chunk, copy_piece);
+  }
 }
 
 void Replica::redirect(hid_t type, std::span<std::byte> values, const std::string& path) {
