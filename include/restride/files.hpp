@@ -214,6 +214,10 @@ struct FileHeader {
 /// Reads the headers, and no element.
 [[nodiscard]] RESTRIDE_API FileHeader inspect(const std::string& path, const InspectOptions& options = {});
 
+/// Removes the temporary file of every call that is under way. It is for a signal handler that then ends the process:
+/// the library installs none itself.
+RESTRIDE_API void remove_temporary_files() noexcept;
+
 struct FormatInfo {
   std::string name;                     ///< As `input_format` takes it.
   std::vector<std::string> extensions;  ///< Those that choose it for an output. None if it is only read.

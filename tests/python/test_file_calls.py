@@ -1,6 +1,7 @@
 """inspect, progress, devices, and the words of errors."""
 
 import os
+import struct
 
 import numpy as np
 import pytest
@@ -91,3 +92,67 @@ def test_load_to_a_gpu_and_save_from_it():
     restride.save("b.npz", tensors | {"large": tensors["large"].view("RPQ").flip("Q")})
     for name, array in (arrays | {"large": large.transpose(2, 0, 1)[..., ::-1]}).items():
         assert_array_equal(np.load("b.npz")[name], array)
+
+
+def test_a_child_forked_beside_a_busy_thread_can_use_hdf5(run_python):
+    code = """if True:
+        import os, signal, threading, time, warnings, numpy, restride
+        warnings.simplefilter("ignore", DeprecationWarning)
+        restride.save("a.h5", {str(i): restride.wrap(numpy.full(3, i), "X") for i in range(100)})
+        done = threading.Event()
+        def busy():
+            while not done.is_set():
+                restride.load("a.h5")
+        thread = threading.Thread(target=busy)
+        thread.start()
+        statuses = []
+        for _ in range(8):
+            time.sleep(0.01)
+            if (child := os.fork()) == 0:
+                signal.alarm(10)
+                os._exit(int(numpy.asarray(restride.load("a.h5")["7"])[0]))
+            statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        done.set()
+        thread.join()
+        print(set(statuses))
+    """
+    assert run_python(code) == "{7}\n"
+
+
+def test_an_hdf5_file_is_not_loaded_while_it_is_written_and_is_free_afterwards():
+    h5py = pytest.importorskip("h5py")
+    with h5py.File("a.h5", "w") as file:
+        file["x"] = IMAGES
+        with pytest.raises(BlockingIOError, match="a.h5: a program has this HDF5 file open for writing"):
+            restride.load("a.h5")
+    assert_array_equal(restride.load("a.h5")["x"], IMAGES)
+    h5py.File("a.h5", "a").close()
+
+
+def test_a_crash_of_the_hdf5_library_leaves_no_file(run_python):
+    with pytest.importorskip("h5py").File("a.h5", "w") as file:
+        file.create_dataset("x", data=IMAGES).attrs["unit"] = "m"
+    with open("a.h5", "r+b") as file:
+        data = file.read()
+        file.seek(data.index(struct.pack("<IQI", 1, data.index(b"GCOL"), 1)) + 15)  # The string's index in its heap.
+        file.write(b"\xff")
+    code = """if True:
+        import os, restride
+        if os.fork() == 0:
+            try:
+                restride.convert_file("a.h5", "b.h5")
+            finally:
+                os._exit(0)
+        os.wait()
+    """
+    run_python(code)
+    assert os.listdir() == ["a.h5"]
+
+
+def test_axes_by_rank_fit_only_one_list_of_dimensions():
+    xarray = pytest.importorskip("xarray")
+    xarray.Dataset({"a": (("y", "x"), IMAGES[0, 0]), "b": (("x", "y"), IMAGES[0, 0].T)}).to_netcdf("a.nc")
+    with pytest.raises(ValueError, match=r"'a' \(y, x\) and 'b' \(x, y\)"):
+        restride.load("a.nc", "HW")
+    assert {name: t.axes for name, t in restride.load("a.nc", {"a": "HW", "b": "WH"}).items()} == {"a": "HW", "b": "WH"}
+    assert restride.inspect("a.nc").arrays["b"].dimensions == ("x", "y")

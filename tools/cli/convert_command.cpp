@@ -63,6 +63,7 @@ files::ConvertOptions options_of(const ConvertArguments& arguments) {
 
 files::Report convert(const files::Job& job, files::ConvertOptions options, const std::string& counter,
                       bool folder_to_come = false) {
+  note_input(job.input);
   ProgressLine line(counter);
   options.progress = [&line](const files::Progress& progress) { line.show(progress); };
   return files::convert_job(job, options, folder_to_come);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/signals.hpp"
 #include "cli/wording.hpp"
 
 namespace restride::cli {
@@ -160,6 +161,8 @@ void print_text(const std::string& path, const files::FileHeader& contents) {
 }  // namespace
 
 void run_inspect(const InspectArguments& arguments) {
+  install_signal_handlers();
+  note_input(arguments.file);
   (arguments.json ? print_json : print_text)(arguments.file, files::inspect(arguments.file, arguments.options));
 }
 

@@ -6,6 +6,7 @@ namespace restride::cli {
 
 void run_preview(const PreviewArguments& arguments) {
   install_signal_handlers();
+  note_input(arguments.file);
   const files::PreviewReport report = files::preview_file(arguments.file, arguments.output, arguments.options);
   const files::ArrayHeader& array = report.array;
   print_message(files::printable(arguments.output + " shows " + (array.name.empty() ? arguments.file : array.name)) +

@@ -1,6 +1,7 @@
 #include "files/io/input_file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <algorithm>
 #include <utility>
@@ -23,6 +24,18 @@ InputFile::InputFile(std::string path, std::map<std::string, std::string> siblin
   if (!S_ISREG(status_.st_mode)) {
     throw Error(ErrorCode::io, "cannot read " + path_ + ": it is a pipe or a device; save it to a regular file first");
   }
+}
+
+InputFile::~InputFile() {
+  // Closing is not enough if a child has been forked in the meantime.
+  if (locked_by_ != 0 && locked_by_ == ::getpid()) {
+    ::flock(descriptor(), LOCK_UN);
+  }
+}
+
+bool InputFile::lock_for_reading() const {
+  locked_by_ = ::getpid();
+  return ::flock(descriptor(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 const InputFile& InputFile::sibling(const std::string& name) const {

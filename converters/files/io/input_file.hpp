@@ -20,6 +20,10 @@ class InputFile final : public Store {
   /// `sibling_paths` says where siblings are that do not have their names yet.
   explicit InputFile(std::string path, std::map<std::string, std::string> sibling_paths = {});
 
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile() override;
+
   /// Opens the file `name` in this one's folder, for a format of several files. It lives as long as this one, and
   /// counts in `is_same_file` and `check_unchanged`. Throws `bad_file` if `name` is a path rather than a plain name.
   [[nodiscard]] const InputFile& sibling(const std::string& name) const;
@@ -32,6 +36,10 @@ class InputFile final : public Store {
 
   /// Fills all of `buffer`, or throws.
   void read(std::int64_t offset, std::span<std::byte> buffer) const;
+  /// Takes the advisory lock that writers of some formats respect, for as long as it is open. Returns false if a writer
+  /// holds it, and true where the file system has no locks.
+  [[nodiscard]] bool lock_for_reading() const;
+
   /// Up to `count` bytes: fewer where the file ends.
   [[nodiscard]] std::string peek(std::int64_t offset, std::int64_t count) const;
 
@@ -49,6 +57,7 @@ class InputFile final : public Store {
   struct stat status_{};
   std::map<std::string, std::string> sibling_paths_;
   mutable std::list<InputFile> siblings_;
+  mutable pid_t locked_by_ = 0;
 };
 
 /// Deflate cannot expand by more than this, which bounds what a header may promise.

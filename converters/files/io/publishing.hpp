@@ -25,9 +25,6 @@ class TemporaryName {
   std::string path_;
 };
 
-/// Removes what has any `TemporaryName`. For a signal handler that then ends the process.
-RESTRIDE_API void remove_temporary_files() noexcept;
-
 /// Throws if nothing can be created at `path`, or if something is there under `Existing::refuse`.
 void check_name(const std::string& path, Existing existing);
 [[nodiscard]] SystemError exists_error(const std::string& path);

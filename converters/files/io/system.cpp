@@ -42,4 +42,9 @@ void check_path(const std::string& path) {
   }
 }
 
+std::atomic<const char*>& fragile_library() noexcept {
+  static std::atomic<const char*> name = nullptr;
+  return name;
+}
+
 }  // namespace restride::files

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <string>
 #include <utility>
 
@@ -46,5 +47,9 @@ void flush_and_close(Descriptor& file, const std::string& name);
 
 /// Throws for a null byte, at which the system would cut the path short.
 void check_path(const std::string& path);
+
+/// The name of a library that is at work on a file and is known to crash on damaged ones, or null. For a signal
+/// handler.
+[[nodiscard]] RESTRIDE_API std::atomic<const char*>& fragile_library() noexcept;
 
 }  // namespace restride::files

@@ -4,11 +4,13 @@
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
+#include <csignal>
 
 #include "../arguments.hpp"
 #include "../storage.hpp"
 #include "files/calls/arguments.hpp"
 #include "files/calls/batch.hpp"
+#include "files/io/system.hpp"
 
 /// Paths and the names in a file need not be UTF-8, so strings cross with `surrogateescape`, or as bytes.
 template <>
@@ -206,9 +208,26 @@ nb::tuple inspect(const std::string& path, bool attributes, const Reading& readi
                         file.also_holds, file.warnings);
 }
 
+struct sigaction outer_action;  // NOLINT(*-avoid-non-const-global-variables)
+
+/// Steps aside for good, so that the fault happens again under the handler that was there before.
+void clean_up_after_crash(int number, siginfo_t* cause, void* /*context*/) {
+  if (files::fragile_library() != nullptr) {
+    files::remove_temporary_files();
+  }
+  ::sigaction(number, &outer_action, nullptr);
+  if (cause->si_code <= 0) {
+    static_cast<void>(std::raise(number));  // It was sent, and is no fault.
+  }
+}
+
 void bind(nb::module_& module) {
   nb::module_::import_("restride._core");  // It registers `Array`.
   watch_interpreter();
+  struct sigaction action{};
+  action.sa_sigaction = clean_up_after_crash;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  ::sigaction(SIGSEGV, &action, &outer_action);
 
   module.def("convert", convert)
       .def("plan_batch", plan_batch)

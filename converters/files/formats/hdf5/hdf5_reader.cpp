@@ -23,6 +23,7 @@ void reading(const InputFile& file, Storage& storage, Action action) {
 
 Hdf5Reader::Hdf5Reader(const InputFile& file, const ReadOptions& options)
     : file_(&file), memory_(options.memory), user_block_bytes_(superblock_offset(file)), storage_(file) {
+  lock_against_writers(file, "read");
   reading(file, storage_, [&] { open(); });
 }
 

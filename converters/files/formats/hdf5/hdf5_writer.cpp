@@ -1,6 +1,7 @@
 #include "files/formats/hdf5/hdf5_writer.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <unordered_set>
 
 #include "files/formats/hdf5/attributes.hpp"
@@ -171,6 +172,12 @@ class Hdf5Writer final : public Writer {
 }  // namespace
 
 std::vector<std::string> check_request(const WriteRequest& request) {
+  // Whoever is writing the old output would go on writing a file that no longer has a name.
+  if (std::error_code ignored;
+      std::filesystem::is_regular_file(std::filesystem::symlink_status(request.path, ignored)) &&
+      ::access(request.path.c_str(), R_OK) == 0) {
+    lock_against_writers(InputFile(request.path), "replace");
+  }
   auto* source = dynamic_cast<Hdf5Reader*>(request.source);
   std::vector<std::string> warnings;
   writing(request.path, source,

@@ -1,5 +1,10 @@
 #include "files/formats/hdf5/library.hpp"
 
+#include <pthread.h>
+
+#include <cstdlib>
+#include <memory>
+
 #include "files/formats/hdf5/filters.hpp"
 
 namespace restride::files::hdf5 {
@@ -9,6 +14,11 @@ std::recursive_mutex& library_mutex() {
   static std::recursive_mutex mutex;
   return mutex;
 }
+
+// A child would inherit the lock, and a library in mid-call, from a thread that it does not have. So `fork` waits its
+// turn. The child's thread is another to the mutex, and cannot unlock it.
+[[maybe_unused]] const int guards_fork = ::pthread_atfork(
+    [] { library_mutex().lock(); }, [] { library_mutex().unlock(); }, [] { std::construct_at(&library_mutex()); });
 
 int& lock_depth() {
   static int depth = 0;
@@ -28,6 +38,7 @@ Lock::Lock() : lock_(library_mutex()) {
   if (lock_depth()++ > 0) {
     return;
   }
+  fragile_library() = "HDF5";
   // Every file is closed by its owner. HDF5's own clean-up at exit crashes on what a failed call has left behind.
   [[maybe_unused]] static const herr_t no_clean_up = H5dont_atexit();
   H5Eget_auto2(H5E_DEFAULT, &printer_, &printer_data_);
@@ -38,6 +49,7 @@ Lock::Lock() : lock_(library_mutex()) {
 Lock::~Lock() {
   if (--lock_depth() == 0) {
     H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_);
+    fragile_library() = nullptr;
   }
 }
 
@@ -90,6 +102,16 @@ void reclaim(hid_t type, hid_t space, void* values) noexcept {
 #else
   H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
 #endif
+}
+
+void lock_against_writers(const InputFile& file, const char* action) {
+  const char* given = std::getenv("HDF5_USE_FILE_LOCKING");
+  const std::string_view setting = given == nullptr ? "" : given;
+  if (setting != "FALSE" && setting != "0" && !file.lock_for_reading()) {
+    throw SystemError(EWOULDBLOCK, std::string("cannot ") + action + " " + file.path() +
+                                       ": a program has this HDF5 file open for writing, and may hold data that is not "
+                                       "in it yet; close it there first");
+  }
 }
 
 }  // namespace restride::files::hdf5

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "files/io/input_file.hpp"
 #include "files/model/array_info.hpp"
 #include "restride/error.hpp"
 
@@ -97,5 +98,8 @@ auto naming(const std::string& name, Action action) {
     throw Error(error.code(), quote(name) + ": " + error.what());
   }
 }
+
+/// Takes the lock of a reader, as HDF5 does unless HDF5_USE_FILE_LOCKING says otherwise. Throws if a writer has it.
+void lock_against_writers(const InputFile& file, const char* action);
 
 }  // namespace restride::files::hdf5

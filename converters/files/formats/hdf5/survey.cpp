@@ -1,6 +1,7 @@
 #include "files/formats/hdf5/survey.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <unordered_set>
 
@@ -43,6 +44,42 @@ struct Entry {
   std::string path;
   bool in_sparse_matrix;
 };
+
+/// HDF5 trusts the size of a number, and would read past the end of a chunk.
+void check_sizes(hid_t type) {
+  const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_ARRAY || kind == H5T_VLEN || kind == H5T_ENUM) {
+    check_sizes(Id(H5Tget_super(type)));
+  }
+  for (int member = 0; kind == H5T_COMPOUND && member < H5Tget_nmembers(type); ++member) {
+    check_sizes(Id(H5Tget_member_type(type, static_cast<unsigned>(member))));
+  }
+  if (kind != H5T_INTEGER && kind != H5T_FLOAT && kind != H5T_BITFIELD) {
+    return;
+  }
+  const std::size_t size = H5Tget_size(type);
+  const std::size_t needed = (H5Tget_precision(type) + 7) / 8;
+  // Numbers with unused bits fill a machine's word, or are x87's, with 10 bytes in 12 or 16.
+  if (needed != size &&
+      (needed > size || !((std::has_single_bit(size) && size <= 8) || (needed == 10 && (size == 12 || size == 16))))) {
+    throw Error(ErrorCode::bad_file, "its type gives " + std::to_string(size) + " bytes to a number of " +
+                                         std::to_string(H5Tget_precision(type)) +
+                                         " bits, so the file is damaged; copy or download it again");
+  }
+}
+
+void check_extents(hid_t space, const Dims& dims) {
+  Dims largest(dims.size());
+  check(H5Sget_simple_extent_dims(space, nullptr, largest.data()));
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] > largest[axis]) {
+      throw Error(ErrorCode::bad_file, "its axis " + std::to_string(axis) + " has the extent " +
+                                           std::to_string(dims[axis]) + ", above its own maximum of " +
+                                           std::to_string(largest[axis]) +
+                                           ", so the file is damaged; copy or download it again");
+    }
+  }
+}
 
 std::string obstacle(hid_t dataset, hid_t type, hid_t space, hid_t creation) {
   if (H5Sget_simple_extent_type(space) == H5S_NULL) {
@@ -137,6 +174,8 @@ class Surveyor {
     const Id space(H5Dget_space(dataset));
     const Id creation(H5Dget_create_plist(dataset));
     const Dims dims = dims_of(space);
+    check_extents(space, dims);
+    check_sizes(type);
     const MappedType mapped = element_from(type);
     ArrayInfo array{.name = entry.path, .element = mapped.element, .shape = {dims.begin(), dims.end()}};
     if (std::ranges::any_of(array.shape, [](std::int64_t extent) { return extent < 0; })) {
