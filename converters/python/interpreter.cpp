@@ -28,9 +28,30 @@ struct Backlog {
 Backlog* backlog = new Backlog;  // Never destroyed: foreign deleters may run after main.
 std::atomic<bool> exiting = false;
 
+/// An array may keep a tensor alive that keeps another array alive, and so on without end. Past some depth, the rest of
+/// such a chain waits for the outermost call, so that the stack does not overflow.
 void destroy_now(const Doomed& doomed) {
+  constexpr int deepest = 32;
+  thread_local int depth = 0;
+  thread_local std::vector<Doomed>* waiting = nullptr;
+  if (depth >= deepest) {
+    waiting->push_back(doomed);
+    return;
+  }
   const nb::error_scope pending_exception;
+  std::vector<Doomed> own;
+  if (depth++ == 0) {
+    waiting = &own;
+  }
   doomed.destroy(doomed.object);
+  while (!own.empty()) {
+    const Doomed next = own.back();
+    own.pop_back();
+    next.destroy(next.object);
+  }
+  if (--depth == 0) {
+    waiting = nullptr;
+  }
 }
 
 void work_off_backlog() {

@@ -71,7 +71,7 @@ def test_cifar_keeps_its_labels(restride, name, labels, target):
     flags = ["--input-format", name, "--to", target, "--memory", "1M", "--verify"]
     path = convert(restride, records.tobytes(), "out.safetensors", *flags)
     assert_same(load(path), {"images": images, **{label: records[:, i] for i, label in enumerate(labels)}})
-    assert metadata(path) == {"restride_layout:images": f"1:{target}"}
+    assert metadata(path) == {"format": "pt", "restride_layout:images": f"1:{target}"}
 
 
 BATCH = {"data": cifar(0), "batch_label": "testing batch 1 of 1"}

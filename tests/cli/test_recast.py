@@ -107,7 +107,7 @@ def test_a_blocked_file_remembers_its_channels_and_comes_back(restride):
     assert_same(
         load(blocked), {"images": in_blocks(NORMALISED.transpose(0, 3, 1, 2).astype("f2"), 1, 4), "labels": LABELS}
     )
-    assert metadata(blocked) == {"restride_layout:images": "2:NCHW[C4]:C=3"}
+    assert metadata(blocked) == {"format": "pt", "restride_layout:images": "2:NCHW[C4]:C=3"}
     restride.ok("convert", blocked, "b.h5", "--dtype", "uint8", "--inverse", *NUMBERS, "--verify")
     assert "NCHW[C4]:C=3" in restride.ok("inspect", "b.h5").stdout
     restride.ok("convert", "b.h5", "c.npz", "--to", "NHWC")

@@ -216,3 +216,16 @@ def test_bad_input_raises_the_usual_exception(call, error, words):
 
 def test_numpy_example(run_example):
     assert run_example("with_numpy.py")["planar"].shape == (8, 3, 32, 24)
+
+
+def test_a_long_chain_of_wraps_is_freed(run_python):
+    code = """if True:
+        import weakref, numpy, restride
+        u = numpy.zeros((2, 3))
+        first = weakref.ref(u)
+        for _ in range(50000):
+            u = numpy.asarray(restride.wrap(u, "HW").to("HW"))
+        del u
+        print(first())
+    """
+    assert run_python(code) == "None\n"

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <csignal>
 #include <filesystem>
 #include <tuple>
 
@@ -109,6 +110,10 @@ void run_convert(const ConvertArguments& arguments) {
     throw Error(ErrorCode::invalid_argument, "convert needs IN and OUT; see `restride convert --help`");
   }
   install_signal_handlers();
+  if (!arguments.options.dry_run) {
+    // The files are the result, so the work goes on if nobody reads the messages.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  }
   const files::ConvertOptions options = options_of(arguments);
   files::check_options(options);
   const files::Batch batch = files::plan_batch({arguments.paths.begin(), arguments.paths.end() - 1},

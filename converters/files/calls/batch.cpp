@@ -102,6 +102,21 @@ std::string output_name(const std::string& input, const std::string& extension) 
   return name + (extension.starts_with('.') ? "" : ".") + extension;
 }
 
+/// An earlier run within one folder has left its outputs among the inputs.
+void remove_outputs(std::vector<std::string>& files, const std::function<std::string(const std::string&)>& output_of) {
+  const auto place_of = [](const std::string& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::absolute(directory_of(path), ignored), ignored) / name_of(path);
+  };
+  std::set<fs::path> outputs;
+  for (const std::string& input : files) {
+    if (fs::path output = place_of(output_of(input)); output != place_of(input)) {
+      outputs.insert(std::move(output));
+    }
+  }
+  std::erase_if(files, [&](const std::string& path) { return outputs.contains(place_of(path)); });
+}
+
 /// Every file that converting `input` would make, with `output` first.
 std::vector<std::string> outputs_of(const std::string& input, const std::string& output, const ReadOptions& options) {
   try {
@@ -145,9 +160,15 @@ Batch plan_batch(const std::vector<std::string>& inputs, const std::string& outp
     static_cast<void>(output_format(output_name("NAME", extension)));
   }
   remove_shards(files);
+  const auto output_of = [&](const std::string& input) {
+    return output + (output.ends_with('/') ? "" : "/") + output_name(input, extension);
+  };
+  if (given.skip_existing) {
+    remove_outputs(files, output_of);
+  }
   std::map<std::string, std::string> taken;
   for (const std::string& input : files) {
-    const std::string path = output + (output.ends_with('/') ? "" : "/") + output_name(input, extension);
+    const std::string path = output_of(input);
     for (const std::string& made : outputs_of(input, path, options)) {
       if (const auto [first, is_new] = taken.emplace(made, input); !is_new) {
         throw Error(ErrorCode::invalid_argument, printable(first->second + " and " + input + " would both " +

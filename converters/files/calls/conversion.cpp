@@ -180,7 +180,18 @@ class Conversion {
                        .advance = reporter(progress)});
     for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
       if (!writer.claims(i)) {
-        transfer.carry(i, plan_.arrays[i], plan_.treatments[i].move);
+        try {
+          transfer.carry(i, plan_.arrays[i], plan_.treatments[i].move);
+        } catch (const Error& error) {
+          // These two come from the kernels, which know of no file.
+          const std::string& name = plan_.arrays[i].input.name;
+          const bool is_bare = (error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::device) &&
+                               !std::string_view(error.what()).starts_with("cannot read");
+          if (is_bare) {
+            throw_prefixed(subject() + (name.empty() ? "" : in_quotes(name) + ": "), error);
+          }
+          throw;
+        }
         report_clamped(plan_.arrays[i], reader.clamped(plan_.arrays[i].source));
       }
     }

@@ -74,11 +74,7 @@ Layout layout_of(ArrayInfo array, const std::optional<LayoutRequest>& declared, 
   const std::optional<Layout> recorded = recorded_layout(array);
   if (declared) {
     array.layout = recorded ? array.layout : "";
-    try {
-      return declared->source(array);
-    } catch (const Error& error) {
-      throw_prefixed(array.name.empty() ? "" : in_quotes(array.name) + ": ", error);
-    }
+    return naming(array.name, [&] { return declared->source(array); });
   }
   if (!recorded && !array.layout.empty()) {
     warnings.push_back(in_quotes(array.name) + " is recorded as " + array.layout +

@@ -87,4 +87,14 @@ auto naming_errors(const std::string& subject, const Read& read) {
   }
 }
 
+/// Returns `action()`, and puts the name of an array, unless that is empty, in front of the message of any `Error`.
+template <class Action>
+auto naming(const std::string& array, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw_prefixed(array.empty() ? "" : in_quotes(array) + ": ", error);
+  }
+}
+
 }  // namespace restride::files

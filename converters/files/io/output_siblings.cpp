@@ -7,10 +7,10 @@
 //   4. the real listing replaces the interim one
 //   5. the interim names are removed
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <optional>
@@ -30,21 +30,29 @@ bool exists(const std::string& path) {
 }
 
 /// While it lives, other runs wait to publish in this folder, if its file system has locks.
+///
+/// `flock` on a folder belongs to users, who guard jobs with it. The other kind of lock can only be shared on a folder,
+/// so a run takes one, and steps back if it then sees another's.
 class Turn {
  public:
   explicit Turn(const std::string& path)
       : folder_(::open(directory_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    // A caller may hold the lock itself, as `flock FOLDER restride ...` does, so the wait has an end.
-    for (int tries = 0; tries < 3000 && ::flock(folder_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-         ++tries) {
-      ::usleep(10'000);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+    while (lock(F_OFD_SETLK, F_RDLCK) == F_RDLCK && lock(F_OFD_GETLK, F_WRLCK) != F_UNLCK) {
+      static_cast<void>(lock(F_OFD_SETLK, F_UNLCK));
+      if (std::chrono::steady_clock::now() > deadline) {
+        throw SystemError(
+            EWOULDBLOCK, "cannot write " + path +
+                             ": another run has been publishing shards in its folder for 30 s; resume or end that run");
+      }
+      ::usleep(1000 + std::random_device()() % 10'000);
     }
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
     // Closing is not enough if a child has been forked in the meantime.
-    ::flock(folder_.get(), LOCK_UN);
+    static_cast<void>(lock(F_OFD_SETLK, F_UNLCK));
     if (old_signals_) {
       ::pthread_sigmask(SIG_SETMASK, &*old_signals_, nullptr);
     }
@@ -61,6 +69,13 @@ class Turn {
   }
 
  private:
+  /// The type that the command leaves in its argument, or F_UNLCK if it fails.
+  [[nodiscard]] short lock(int command, short type) const noexcept {
+    struct flock range{};
+    range.l_type = type;
+    return ::fcntl(folder_.get(), command, &range) == 0 ? range.l_type : short{F_UNLCK};
+  }
+
   Descriptor folder_;
   std::optional<sigset_t> old_signals_;
 };

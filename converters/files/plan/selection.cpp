@@ -1,6 +1,7 @@
 #include "files/plan/selection.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "files/model/layout_record.hpp"
 #include "files/plan/dimensions.hpp"
@@ -12,21 +13,17 @@ namespace {
 
 Relayout plan_array(const ArrayInfo& array, const Pick& pick, const Selection& selection, const Transform& transform,
                     const FileFormat& output) {
-  try {
-    if (pick.choice == Choice::rule) {
-      return plan_recast(array, *pick.rule, transform);
-    }
-    if (pick.choice == Choice::layout || (pick.choice == Choice::transform && recorded_layout(array))) {
-      return plan_recast(array, selection.layout, output.holds_column_major, transform);
-    }
-    if (pick.choice == Choice::transform) {
-      return plan_recast(array, transform);
-    }
-    const bool stays = pick.choice == Choice::carry || std::ssize(array.shape) > max_rank;
-    return plan_copy(array, !array.immovable.empty() || (stays && output.holds_column_major));
-  } catch (const Error& error) {
-    throw Error(error.code(), (array.name.empty() ? "" : in_quotes(array.name) + ": ") + error.what());
+  if (pick.choice == Choice::rule) {
+    return plan_recast(array, *pick.rule, transform);
   }
+  if (pick.choice == Choice::layout || (pick.choice == Choice::transform && recorded_layout(array))) {
+    return plan_recast(array, selection.layout, output.holds_column_major, transform);
+  }
+  if (pick.choice == Choice::transform) {
+    return plan_recast(array, transform);
+  }
+  const bool stays = pick.choice == Choice::carry || std::ssize(array.shape) > max_rank;
+  return plan_copy(array, !array.immovable.empty() || (stays && output.holds_column_major));
 }
 
 /// Whether `format` has a type for the elements of `array`. If not, only `--select` can leave the array out.
@@ -44,6 +41,29 @@ bool has_type(const FileFormat& format, const ArrayInfo& array, bool selected, b
     throw Error(
         error.code(),
         error.what() + std::string(offer ? "; or name other arrays in " + option("select") + " to leave it out" : ""));
+  }
+}
+
+/// An optimiser keeps arrays that go with each kernel, element by element: Keras 2 under `optimizer_weights/`, Keras 3
+/// under `optimizer/vars/`, and PyTorch's checkpoints under `optimizer.state.`.
+void warn_of_optimiser_state(FilePlan& plan) {
+  const auto is_rearranged = [&](std::size_t i) {
+    return plan.treatments[i].move.rearranges() || plan.arrays[i].input.shape != plan.arrays[i].output.shape;
+  };
+  const auto is_state = [&](std::size_t i) { return plan.arrays[i].input.name.find("optimizer") != std::string::npos; };
+  std::set<Extents> shapes;
+  for (std::size_t i = 0; i < plan.arrays.size(); ++i) {
+    if (plan.treatments[i].picked && !is_state(i) && is_rearranged(i)) {
+      shapes.insert(plan.arrays[i].input.shape);
+    }
+  }
+  for (std::size_t i = 0; i < plan.arrays.size(); ++i) {
+    if (const ArrayInfo& array = plan.arrays[i].input;
+        is_state(i) && !is_rearranged(i) && shapes.contains(array.shape)) {
+      plan.warnings.push_back("optimiser state such as " + in_quotes(array.name) +
+                              " has the shape of a converted array, and is not converted; select it too");
+      return;
+    }
   }
 }
 
@@ -106,13 +126,15 @@ FilePlan plan_file(const Contents& contents, const Selection& selection, const F
       immovable.push_back(array.name);
       continue;
     }
-    Relayout relayout = plan_array(contents.arrays[i], picks[i], selection,
-                                   keeps_values(i) ? Transform() : selection.transform, output);
+    Relayout relayout = naming(contents.arrays[i].name, [&] {
+      return plan_array(contents.arrays[i], picks[i], selection, keeps_values(i) ? Transform() : selection.transform,
+                        output);
+    });
     const bool is_flipped = flipped.follow(relayout, picks[i].rule);
     name_dimensions(relayout.plan);
     relayout.plan.source = i;
     if (!same_family) {
-      unfold(relayout);
+      naming(contents.arrays[i].name, [&] { unfold(relayout); });
     }
     if (const ArrayInfo& array = relayout.plan.output;
         !has_type(output, array, picks[i].selected, picks.size() > 1 && selection.offers_select)) {
@@ -135,6 +157,7 @@ FilePlan plan_file(const Contents& contents, const Selection& selection, const F
     plan.arrays.push_back(std::move(relayout.plan));
     plan.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes});
   }
+  warn_of_optimiser_state(plan);
   if (!output.holds_many && !left_out.empty()) {
     plan.losses.push_back("other arrays: " + names_text(left_out));
   }

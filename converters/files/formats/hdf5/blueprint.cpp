@@ -89,7 +89,9 @@ int new_axis(const ArrayPlan& plan, std::int64_t axis) {
 Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_t memory) {
   Blueprint result{keeps_type(plan) ? Id(H5Dget_type(dataset)) : type_from(plan.output.element), Id(),
                    Id(H5Dget_create_plist(dataset)), is_sparse(dataset)};
-  const auto warn = [&](const std::string& text) { result.warnings.push_back(quote(plan.input.name) + " " + text); };
+  const auto warn = [&](const std::string& text) {
+    result.warnings.push_back(in_quotes(plan.input.name) + " " + text);
+  };
   const hid_t creation = result.creation;
   check(H5Pset_obj_track_times(creation, false));
 

@@ -1,7 +1,6 @@
 #include "files/formats/hdf5/checks.hpp"
 
 #include <algorithm>
-#include <set>
 #include <unordered_set>
 
 #include "files/formats/hdf5/attributes.hpp"
@@ -35,7 +34,7 @@ void check_virtual_sources(const Hdf5Reader& source, const WriteRequest& request
         if (plan.converted &&
             (known ? source.found().stored[plan.source].address == target : plan.input.name.starts_with(prefix))) {
           throw Error(ErrorCode::unsupported,
-                      quote(plan.input.name) +
+                      in_quotes(plan.input.name) +
                           " is a source of a virtual dataset, which converting it would scramble; leave it out with " +
                           option("select"));
         }
@@ -60,28 +59,6 @@ std::vector<std::string> recast_warnings(hid_t dataset, const ArrayPlan& plan) {
   if (plan.permutation && product(plan.input.shape) != product(plan.output.shape) &&
       has_attribute(dataset, "DIMENSION_LIST")) {
     warnings.emplace_back("is padded, and its dimension scales are not");
-  }
-  return warnings;
-}
-
-/// Permuting kernels does not convert a Keras model.
-std::vector<std::string> keras_warnings(const Hdf5Reader& source, const WriteRequest& request) {
-  std::set<Extents> shapes;
-  for (const ArrayPlan& plan : request.arrays) {
-    if (plan.converted) {
-      shapes.insert(plan.input.shape);
-    }
-  }
-  if (shapes.empty() || !has_attribute(source.id(), "model_config")) {
-    return {};
-  }
-  std::vector<std::string> warnings{"Keras's model_config is unchanged, and still describes the old layout"};
-  const auto slot = std::ranges::find_if(request.arrays, [&](const ArrayPlan& plan) {
-    return !plan.converted && plan.input.name.starts_with("optimizer_weights/") && shapes.contains(plan.input.shape);
-  });
-  if (slot != request.arrays.end()) {
-    warnings.push_back("optimiser state such as " + quote(slot->input.name) +
-                       " has the shape of a converted array, and is not converted; select it too");
   }
   return warnings;
 }
@@ -122,7 +99,7 @@ std::vector<std::string> check_new_arrays(const WriteRequest& request) {
                                                 "; rename it, or write another format");
       }
       if (path != name) {
-        warnings.push_back(quote(name) + " is called " + quote(path) + " in HDF5");
+        warnings.push_back(in_quotes(name) + " is called " + in_quotes(path) + " in HDF5");
       }
       [[maybe_unused]] const Blueprint possible = plain_blueprint(plan.output);
     });
@@ -132,7 +109,10 @@ std::vector<std::string> check_new_arrays(const WriteRequest& request) {
 
 std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& request) {
   check_virtual_sources(source, request);
-  std::vector<std::string> warnings = keras_warnings(source, request);
+  std::vector<std::string> warnings;
+  if (std::ranges::any_of(request.arrays, &ArrayPlan::converted) && has_attribute(source.id(), "model_config")) {
+    warnings.emplace_back("Keras's model_config is unchanged, and still describes the old layout");
+  }
   const bool is_netcdf = source.contents().shares_dimensions;
   const Lengths lengths = dimension_lengths(source.contents());
   if (source.found().has_geotransform && std::ranges::any_of(request.arrays, &ArrayPlan::flips_dimension)) {
@@ -155,11 +135,11 @@ std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& r
         warnings.insert(warnings.end(), blueprint.warnings.begin(), blueprint.warnings.end());
         if (plan.recast && !is_netcdf) {
           for (const std::string& warning : recast_warnings(open_object(source.id(), stored.address), plan)) {
-            warnings.push_back(quote(plan.input.name) + " " + warning);
+            warnings.push_back(in_quotes(plan.input.name) + " " + warning);
           }
         }
       } else if (plan.input.immovable == is_virtual || plan.input.immovable == is_external) {
-        warnings.push_back(quote(plan.input.name) + " " + plan.input.immovable +
+        warnings.push_back(in_quotes(plan.input.name) + " " + plan.input.immovable +
                            "; the output points to the same places");
       }
     });

@@ -85,7 +85,7 @@ Id follow_axes(hid_t region, const ArrayPlan& plan) {
   }
   if (!plan.permutation || plan.flips_dimension) {
     throw Error(ErrorCode::unsupported,
-                "it refers to a region of " + quote(plan.input.name) +
+                "it refers to a region of " + in_quotes(plan.input.name) +
                     ", whose axes would be split, merged or flipped; leave that array as it is");
   }
   // A point has one corner, and a block has two.

@@ -87,18 +87,6 @@ std::string fetch_string(Get get) {
 /// Frees the variable-length parts of values that HDF5 has read.
 void reclaim(hid_t type, hid_t space, void* values) noexcept;
 
-[[nodiscard]] inline std::string quote(std::string_view name) { return '\'' + printable(name) + '\''; }
-
-/// Runs `action`, and puts `name` in front of the message of any `Error`.
-template <class Action>
-auto naming(const std::string& name, Action action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    throw Error(error.code(), quote(name) + ": " + error.what());
-  }
-}
-
 /// Takes the lock of a reader, as HDF5 does unless HDF5_USE_FILE_LOCKING says otherwise. Throws if a writer has it.
 void lock_against_writers(const InputFile& file, const char* action);
 

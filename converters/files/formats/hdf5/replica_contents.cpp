@@ -169,7 +169,8 @@ void Replica::redirect(H5R_type_t kind, std::span<std::byte> reference, const st
     const hid_t object = H5Rdereference2(source_->id(), H5P_DEFAULT, kind, &old);
     if (object < 0) {
       std::ranges::fill(reference, std::byte{});
-      const std::string warning = quote(path) + " refers to an object that no longer exists; the reference is now null";
+      const std::string warning =
+          in_quotes(path) + " refers to an object that no longer exists; the reference is now null";
       if (warnings_.empty() || warnings_.back() != warning) {
         warnings_.push_back(warning);
       }

@@ -22,7 +22,7 @@ class Tally {
 
   void add(const std::string& name) {
     if (++count_ <= shown) {
-      names_ += (count_ > 1 ? ", " : "") + quote(name);
+      names_ += (count_ > 1 ? ", " : "") + in_quotes(name);
     }
   }
   void report(std::vector<std::string>& extras) const {

@@ -1,6 +1,7 @@
 #include "files/formats/npz/npz_format.hpp"
 
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "files/formats/npy/header.hpp"
@@ -63,6 +64,23 @@ std::unique_ptr<Reader> open(const InputFile& file, const ReadOptions& options) 
   return naming_errors(file.path(), [&] { return std::make_unique<NpzReader>(file, options); });
 }
 
+/// NumPy looks for a key among the members first, so the array `a`, in the member `a.npy`, hides the array `a.npy`.
+std::vector<std::string> hidden_names(const WriteRequest& request) {
+  std::unordered_set<std::string_view> stems;
+  for (const ArrayPlan& array : request.arrays) {
+    if (const std::string_view name = array.output.name; name.ends_with(array_suffix)) {
+      stems.insert(name.substr(0, name.size() - array_suffix.size()));
+    }
+  }
+  std::vector<std::string> hidden;
+  for (const ArrayPlan& array : request.arrays) {
+    if (stems.contains(array.output.name)) {
+      hidden.push_back(array.output.name + std::string(array_suffix));
+    }
+  }
+  return hidden;
+}
+
 std::vector<std::string> check(const WriteRequest& request) {
   std::vector<std::string> escaping;
   for (const ArrayPlan& array : request.arrays) {
@@ -76,6 +94,10 @@ std::vector<std::string> check(const WriteRequest& request) {
     }
   }
   std::vector<std::string> warnings = npy::void_type_warnings(request);
+  if (const std::vector<std::string> hidden = hidden_names(request); !hidden.empty()) {
+    warnings.push_back("NumPy gives another array for " + names_text(hidden) +
+                       ", the one without .npy in its name; add a second .npy to the key, or write another format");
+  }
   if (!escaping.empty()) {
     warnings.push_back(
         "load the output with NumPy and do not unzip it, because some names read as paths outside its "

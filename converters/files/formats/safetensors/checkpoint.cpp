@@ -64,7 +64,7 @@ void check_coverage(const std::vector<Entry>& entries, std::int64_t present) {
 }
 
 ArrayInfo describe(const Entry& entry, Metadata& metadata) {
-  const Type& type = type_of_code(entry.dtype);
+  const Type& type = *naming(entry.name, [&] { return &type_of_code(entry.dtype); });
   ArrayInfo array{.name = entry.name, .element = element_type(type), .shape = entry.shape};
   if (const std::int64_t bytes = stored_bytes(type, array); bytes != entry.offsets[1] - entry.offsets[0]) {
     throw Error(ErrorCode::bad_file, "its tensor " + in_quotes(entry.name) + ", " + entry.dtype + " " +
@@ -98,10 +98,16 @@ Checkpoint::Checkpoint(const InputFile& file, std::optional<Index> index) : inde
   } else {
     add_shard(file);
   }
+  bool is_default = std::ranges::any_of(contents_.arrays, [](const ArrayInfo& array) { return !array.layout.empty(); });
   for (const Shard& shard : shards_) {
     for (const auto& [key, value] : shard.metadata) {
       keys.insert(key);
+      is_default = is_default && value == default_format;
     }
+  }
+  // What only came with the records is no loss.
+  if (is_default && keys == std::set<std::string>{format_key}) {
+    keys.clear();
   }
   if (!keys.empty()) {
     contents_.native_extras.push_back("metadata (" + short_list({keys.begin(), keys.end()}) + ")");

@@ -13,6 +13,10 @@ namespace restride::files::safetensors {
 /// The header's length comes first, in this many bytes.
 inline constexpr std::int64_t length_bytes = 8;
 
+/// The metadata that loaders look at, and what restride puts there if the input has none.
+inline constexpr const char* format_key = "format";
+inline constexpr const char* default_format = "pt";
+
 /// Whether the file starts with a header's length and a JSON object.
 [[nodiscard]] bool starts_with_header(const InputFile& file);
 

@@ -35,6 +35,20 @@ std::string metadata_text(const Metadata& metadata) {
   return text.empty() ? "" : json_string(std::string(metadata_key)) + ":{" + text + "}";
 }
 
+/// Loaders take a file without metadata, but refuse metadata that lacks a `format`. So where the output gets layout
+/// records, every shard has the input's, or else the one that they all accept.
+Metadata format_entry(const WriteRequest& request, const Checkpoint* source) {
+  if (std::ranges::all_of(request.arrays, [](const ArrayPlan& array) { return array.output.layout.empty(); })) {
+    return {};
+  }
+  for (std::size_t i = 0; source != nullptr && i < source->shards().size(); ++i) {
+    if (const Metadata& metadata = source->shards()[i].metadata; metadata.contains(format_key)) {
+      return {*metadata.find(format_key)};
+    }
+  }
+  return {{format_key, default_format}};
+}
+
 /// Appends a shard of `members`. The widest types come first, which aligns every tensor without the holes that the
 /// format forbids. The header keeps the request's order.
 void add_shard(ShardPlan& plan, const WriteRequest& request, std::string name, const Members& members,
@@ -142,6 +156,7 @@ ShardPlan plan_single_file(const WriteRequest& request) {
   }
   Members all(request.arrays.size());
   std::iota(all.begin(), all.end(), 0);
+  metadata.merge(format_entry(request, source));
   add_shard(plan, request, "", all, std::move(metadata));
   return plan;
 }
@@ -163,12 +178,14 @@ ShardPlan plan_shards(const WriteRequest& request) {
                            !request.source_file->is_same_file(sibling_path(request.path, old_name(0)));
 
   ShardPlan plan{.shards = {}, .places = std::vector<ShardPlan::Place>(request.arrays.size())};
+  const Metadata format = format_entry(request, source);
   Index index{.shard_of = {}, .rest = sharded ? source->index()->rest : "{}"};
   for (std::size_t i = 0; i < shards.size(); ++i) {
     const std::string name = keeps_names ? old_name(i) : numbered_name(request.path, i, shards.size());
     check_spares_shards(request, source, sibling_path(request.path, name));
-    add_shard(plan, request, name, shards[i],
-              source != nullptr ? source->shards()[sharded ? i : 0].metadata : Metadata{});
+    Metadata metadata = source != nullptr ? source->shards()[sharded ? i : 0].metadata : Metadata{};
+    metadata.insert(format.begin(), format.end());
+    add_shard(plan, request, name, shards[i], std::move(metadata));
     for (const std::size_t array : shards[i]) {
       index.shard_of.emplace(request.arrays[array].output.name, name);
       plan.total_size += plan.places[array].bytes;

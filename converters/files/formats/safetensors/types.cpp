@@ -65,10 +65,11 @@ ElementType element_type(const Type& type) {
 }
 
 std::int64_t stored_bytes(const Type& type, const ArrayInfo& array) {
+  const auto size = [&](int unit) { return naming(array.name, [&] { return checked_bytes(unit, array.shape); }); };
   if (type.bits >= 8) {
-    return checked_bytes(type.bits / 8, array.shape);
+    return size(type.bits / 8);
   }
-  const std::int64_t bits = checked_bytes(type.bits, array.shape);
+  const std::int64_t bits = size(type.bits);
   if (bits % 8 != 0) {
     throw Error(ErrorCode::bad_file, "its tensor " + in_quotes(array.name) + ", " + std::string(type.code) + " " +
                                          shape_text(array.shape) + ", does not fill a whole number of bytes");
