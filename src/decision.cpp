@@ -63,7 +63,8 @@ Conversion::Conversion(const Layout& source, DType source_dtype, Device source_d
   // Pinned memory is CPU memory too, but not the other way round.
   const bool stays = device == source_device || (device.kind == DeviceKind::cpu && source_device.is_host());
   if (dtype != source_dtype || normalizes || !std::ranges::equal(result.extents(), this->source.extents())) {
-    const bool integers = dtype.kind() == TypeKind::signed_integer || dtype.kind() == TypeKind::unsigned_integer;
+    const bool integers = dtype.kind() == TypeKind::boolean || dtype.kind() == TypeKind::signed_integer ||
+                          dtype.kind() == TypeKind::unsigned_integer;
     if (normalizes && integers && !options.transform.dtype) {
       fail(ErrorCode::invalid_argument, "to: scale, mean and std on ", dtype,
            " elements need a dtype for the result, such as float32; give ", dtype, " to round back to that");

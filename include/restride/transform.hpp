@@ -17,8 +17,9 @@ struct Pad {
 /// What a copy does besides moving elements, in the same pass. The default does nothing, and uses no heap.
 /// docs/transforms.md defines every bit of the result, which is the same on each device.
 struct Transform {
-  /// The result's element type. Casts go among the integer types, float16, bfloat16, float32 and float64. They round
-  /// once, to nearest with ties to even. To an integer type they then saturate, and NaN gives 0.
+  /// The result's element type. Casts go among bool, the integer types, float16, bfloat16, float32 and float64. They
+  /// round once, to nearest with ties to even. To an integer type they then saturate, and NaN gives 0. All but zero is
+  /// true.
   std::optional<DType> dtype{};
 
   /// Each element becomes `(x * scale - mean) / std`. A list has one value per index of C, one value for all, or none.

@@ -19,8 +19,8 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
-/// The types that can be cast.
-enum class Number : std::uint8_t { i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+/// The types that can be cast. Those up to `u64` are integers.
+enum class Number : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
 
 /// Calls `visitor` with a zero of the type.
 #ifdef __CUDACC__
@@ -30,6 +30,7 @@ template <class Visitor>
 RESTRIDE_HOST_DEVICE auto visit(Number number, const Visitor& visitor) {
   // clang-format off
   switch (number) {
+    case Number::boolean: return visitor(bool{});
     case Number::i8: return visitor(std::int8_t{});
     case Number::u8: return visitor(std::uint8_t{});
     case Number::i16: return visitor(std::int16_t{});
@@ -52,12 +53,17 @@ inline constexpr std::uint16_t nan16 = 0x7FFF;
 inline constexpr std::uint32_t nan32 = 0x7FFFFFFF;
 inline constexpr std::uint64_t nan64 = 0x7FFFFFFFFFFFFFFF;
 
+/// As a bool, any byte but 0 is true.
 template <class To, class From>
 RESTRIDE_HOST_DEVICE To same_bits(From value) {
   static_assert(sizeof(To) == sizeof(From));
-  To result;
-  memcpy(&result, &value, sizeof result);
-  return result;
+  if constexpr (std::is_same_v<To, bool>) {
+    return value != 0;
+  } else {
+    To result;
+    memcpy(&result, &value, sizeof result);
+    return result;
+  }
 }
 
 RESTRIDE_HOST_DEVICE inline float to_float(BFloat16 value) { return same_bits<float>(std::uint32_t{value.bits} << 16); }
@@ -143,10 +149,13 @@ RESTRIDE_HOST_DEVICE To to_integer(From value) {
 }
 
 /// Rounds once, to nearest with ties to even. Integers saturate and take NaN as 0; floats overflow to infinity.
+/// All but zero is true, and so is NaN.
 template <class To, class From>
 RESTRIDE_HOST_DEVICE To cast(From value) {
   if constexpr (std::is_class_v<From>) {
     return cast<To>(to_float(value));
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return value != 0;
   } else if constexpr (std::is_integral_v<To>) {
     return to_integer<To>(value);
   } else if constexpr (std::is_same_v<To, Float16>) {

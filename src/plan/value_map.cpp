@@ -47,6 +47,8 @@ double rounded(std::string_view name, double value, bool in_float32, bool divide
 std::optional<Number> number_of(DType type) {
   const int width = std::countr_zero(static_cast<std::uint64_t>(type.size()));
   switch (type.kind()) {
+    case TypeKind::boolean:
+      return Number::boolean;
     case TypeKind::signed_integer:
       return std::array{Number::i8, Number::i16, Number::i32, Number::i64}[width];
     case TypeKind::unsigned_integer:
@@ -67,7 +69,7 @@ ValueMap::ValueMap(DType from, DType to, const Transform& transform, const Layou
   }
   if (!number_of(from) || !number_of(to)) {
     fail(ErrorCode::unsupported, "copy: cannot ", transform.normalizes() ? "normalise " : "cast ", from, " to ", to,
-         "; both must be among the integer types, float16, bfloat16, float32 and float64");
+         "; both must be among bool, the integer types, float16, bfloat16, float32 and float64");
   }
   from_ = *number_of(from);
   to_ = *number_of(to);

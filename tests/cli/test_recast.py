@@ -158,7 +158,7 @@ def test_dtype_alone_casts_the_floats_of_a_checkpoint(restride, select, cast):
         ("--from NHWC --dtype f32 --mean 1,,2", 2, "not a finite number"),
         ("--from NHWC --dtype f32 --scale 1,2", 2, "one number"),
         ("--from NHWC --dtype f32 --inverse", 2, "--inverse needs"),
-        ("--from NHWC --dtype bool", 1, "cannot cast"),
+        ("--from NHWC --dtype complex64", 1, "cannot cast"),
         ("--from NHWC --pad 8", 2, "as in C=8"),
         ("--from NHWC --pad C=2", 2, "already has extent 3"),
         ("--from NHWC:C=4", 1, "cannot be 4"),
@@ -211,3 +211,12 @@ def test_explain_takes_the_same_flags(restride):
     flags = ["--shape", "2,5,7,3", "--input-dtype", "uint8", "--from", "NHWC", "--to", "NCHW4c", "--pad", "H=8,W=8"]
     text = restride.ok("explain", *flags, "--dtype", "float16", *NUMBERS).stdout
     assert "NCHW[C4] (2, 3, 8, 8)" in text and "(x * scale - mean) / std" in text
+
+
+def test_a_mask_casts_to_float_and_back(restride):
+    mask = np.random.default_rng(0).random((2, 3, 5)) > 0.5
+    restride.convert(mask, "--from", "HWC", "--to", "CHW", "--dtype", "float32", "--verify")
+    planes = np.load(restride.output)
+    assert planes.dtype == "f4" and np.array_equal(planes, mask.transpose(2, 0, 1))
+    restride.convert(planes * -1e30, "--from", "CHW", "--to", "HWC", "--dtype", "bool", "--verify")
+    assert np.load(restride.output).tobytes() == mask.tobytes() and "warning" not in restride.messages

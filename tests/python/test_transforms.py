@@ -178,3 +178,15 @@ def test_foreign_blocks_are_wrapped_with_their_true_extent():
 def test_dlpack_wants_pairs_of_integers(keyword, value):
     with pytest.raises(TypeError, match=f"{keyword} is .*not a pair of integers"):
         restride.wrap(pixels(3), "X").__dlpack__(**{keyword: value})
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint64", "int64", "float16", "float32", "float64"])
+def test_bool_casts_as_in_numpy(dtype):
+    numbers = np.random.default_rng(0).choice([0, 0, 1, 2, 127], (5, 67, 3)).astype(dtype)
+    if numbers.dtype.kind == "f":
+        numbers[0, :4, 0] = np.nan, -0.0, np.finfo(dtype).smallest_subnormal, -np.inf
+    mask = np.asarray(restride.wrap(numbers, "HWC").to("CHW", dtype=bool))
+    assert mask.dtype == bool and np.array_equal(mask.view("uint8"), (numbers != 0).transpose(2, 0, 1))
+    odd = mask.view("uint8") * np.uint8(77)  # Any byte but 0 is true.
+    back = np.asarray(restride.wrap(odd.view(bool), "CHW").to("HWC", dtype=dtype, scale=3))
+    assert back.dtype == dtype and np.array_equal(back, (numbers != 0) * 3)

@@ -10,7 +10,7 @@ namespace restride::testing {
 namespace {
 
 DType random_type(std::mt19937_64& random) {
-  return one_in(random, 3) ? number_types()[random() % 12]
+  return one_in(random, 3) ? number_types()[random() % number_types().size()]
                            : DType(pick(random, std::array{"u8", "u8", "i8", "f16", "bf16", "f32", "f32"}));
 }
 
@@ -109,9 +109,9 @@ std::string FusedCase::to_string() const {
 }
 
 std::vector<DType> number_types() {
-  static const std::vector<DType> types{DType("i8"),  DType("u8"),   DType("i16"), DType("u16"),
-                                        DType("i32"), DType("u32"),  DType("i64"), DType("u64"),
-                                        DType("f16"), DType("bf16"), DType("f32"), DType("f64")};
+  static const std::vector<DType> types{DType("i8"),  DType("u8"),  DType("i16"), DType("u16"), DType("i32"),
+                                        DType("u32"), DType("i64"), DType("u64"), DType("f16"), DType("bf16"),
+                                        DType("f32"), DType("f64"), DType("bool")};
   return types;
 }
 

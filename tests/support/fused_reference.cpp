@@ -26,7 +26,8 @@ struct Fields {
 };
 
 bool is_integer(DType type) {
-  return type.kind() == TypeKind::signed_integer || type.kind() == TypeKind::unsigned_integer;
+  return type.kind() == TypeKind::boolean || type.kind() == TypeKind::signed_integer ||
+         type.kind() == TypeKind::unsigned_integer;
 }
 
 long double power(int exponent) {
@@ -98,6 +99,9 @@ std::vector<std::int64_t> offsets_along(const Layout& layout, char axis) {
 long double read_number(DType type, const std::byte* element) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, element, type.size());
+  if (type.kind() == TypeKind::boolean) {
+    return bits == 0 ? 0 : 1;
+  }
   const int width = 8 * static_cast<int>(type.size());
   const bool negative = type.kind() != TypeKind::unsigned_integer && bits >> (width - 1) != 0;
   if (is_integer(type)) {
@@ -116,7 +120,9 @@ long double read_number(DType type, const std::byte* element) {
 
 void write_number(DType type, long double value, std::byte* element) {
   std::uint64_t bits = 0;
-  if (!is_integer(type)) {
+  if (type.kind() == TypeKind::boolean) {
+    bits = value == 0 ? 0 : 1;
+  } else if (!is_integer(type)) {
     bits = float_bits(Fields(type), value);
   } else if (!std::isnan(value)) {
     const bool has_sign = type.kind() == TypeKind::signed_integer;

@@ -34,7 +34,7 @@ Extents checked_extents(const ArrayInfo& array, const Layout& elements, const Tr
   if (!type && !stays) {
     throw Error(ErrorCode::unsupported,
                 "its elements are " + printable(array.element.name) +
-                    ", and only integers, float16, bfloat16, float32 and float64 can be cast or normalised");
+                    ", and only bool, integers, float16, bfloat16, float32 and float64 can be cast or normalised");
   }
   if (type && !is_floating(*type) && transform.normalizes() && !transform.dtype) {
     throw Error(ErrorCode::invalid_argument, option("scale") + ", " + option("mean") + " and " + option("std") +
@@ -139,7 +139,7 @@ Move plan_parts(const Extents& stored, Side from, Side to, const Layout& result,
 }  // namespace
 
 std::optional<DType> number_type(const ElementType& element) {
-  for (const char* name : {"uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16",
+  for (const char* name : {"bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16",
                            "bfloat16", "float32", "float64"}) {
     if (element.name == name && element.size == DType(name).size()) {
       return DType(name);

@@ -18,6 +18,9 @@ struct Range {
 
 Range range_of(DType type) {
   const int bits = 8 * static_cast<int>(type.size());
+  if (type.kind() == TypeKind::boolean) {
+    return {0, 1};
+  }
   if (type.kind() == TypeKind::unsigned_integer) {
     return {-0.5, std::ldexp(1, bits) - 0.5};
   }
@@ -80,7 +83,7 @@ std::int64_t count_in(const TensorView& source, Transform transform, DType type)
 
 bool may_saturate(DType type, const Transform& transform) {
   const DType result = transform.dtype.value_or(type);
-  if (result == working_type(type, result)) {
+  if (result == working_type(type, result) || result.kind() == TypeKind::boolean) {
     return false;
   }
   const Range have = range_of(type);

@@ -13,9 +13,9 @@ using element::Number;
 template <class To, class From>
 void cast_all(const void* source, void* destination, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i) {
-    From value{};
+    std::conditional_t<std::is_same_v<From, bool>, std::uint8_t, From> value{};
     std::memcpy(&value, static_cast<const std::byte*>(source) + i * sizeof(From), sizeof(From));
-    const To result = element::cast<To>(value);
+    const To result = element::cast<To>(element::same_bits<From>(value));
     std::memcpy(static_cast<std::byte*>(destination) + i * sizeof(To), &result, sizeof(To));
   }
 }

@@ -182,7 +182,8 @@ void map_channel(const ValueMap& /*values*/, const Row& row) {
 }
 
 template <class T>
-constexpr bool has_vectors = sizeof(T) == 1 || std::is_class_v<T> || std::is_same_v<T, float>;
+constexpr bool has_vectors =
+    (sizeof(T) == 1 && !std::is_same_v<T, bool>) || std::is_class_v<T> || std::is_same_v<T, float>;
 
 RowKernel choose_kernel(const ValueMap& values) {
   return element::visit(values.from(), [&]<class From>(From) {
@@ -198,7 +199,7 @@ RowKernel choose_kernel(const ValueMap& values) {
 RowKernel choose_channel_kernel(const ValueMap& values) {
   return element::visit(values.from(), [&]<class From>(From) {
     return element::visit(values.to(), []<class To>(To) -> RowKernel {
-      if constexpr (sizeof(From) == 1 && sizeof(To) > 1 && has_vectors<To>) {
+      if constexpr (sizeof(From) == 1 && has_vectors<From> && sizeof(To) > 1 && has_vectors<To>) {
         return map_channel<From, To>;
       }
       return nullptr;
