@@ -4,7 +4,8 @@
 # Installs what is missing, builds, and runs every test. Tests that need a GPU are skipped if there is none, and so are
 # those on public sample files unless RESTRIDE_SAMPLE_FILES names their folder. GPU tests also run on a mock, if they can.
 #
-#   --full   also install PyTorch and Julia, which are large, and a second version of xtensor, and test with them
+#   --full   also install PyTorch and Julia, which are large, and a second version of xtensor, and test with them.
+#            The tests then also need 9 GB of disk, and a checkpoint from the Hugging Face hub
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"

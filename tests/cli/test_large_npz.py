@@ -1,4 +1,4 @@
-"""Needs 9 GB of disk, so it runs only with RESTRIDE_LARGE_TESTS=1."""
+"""Needs 9 GB of disk, so it runs only under `tools/test.sh --full`, which CI runs."""
 
 import os
 import zipfile
@@ -8,7 +8,7 @@ import pytest
 from cli_support import random_array
 from format_support import safetensors_file
 
-pytestmark = pytest.mark.skipif(os.environ.get("RESTRIDE_LARGE_TESTS") != "1", reason="RESTRIDE_LARGE_TESTS is not 1")
+pytestmark = pytest.mark.skipif(os.environ.get("RESTRIDE_FULL_TESTS") != "1", reason="RESTRIDE_FULL_TESTS is not 1")
 
 
 def test_a_small_member_after_one_of_more_than_4_gib(restride):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from pathlib import Path
 
@@ -119,11 +120,14 @@ def test_bad_rules(restride, rule, status, words):
 
 @pytest.fixture
 def resnet():
+    """Only a machine that cannot reach the hub may go without, and not in the full tests."""
     hub = pytest.importorskip("huggingface_hub")
     try:
         return hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    except Exception as error:  # Whatever keeps the hub away.
-        pytest.skip(f"timm/resnet18.a1_in1k cannot be fetched: {error}")
+    except hub.utils.LocalEntryNotFoundError as error:
+        if os.environ.get("RESTRIDE_FULL_TESTS") == "1":
+            raise
+        pytest.skip(f"the hub cannot be reached: {error}")
 
 
 def test_resnet18_to_hwio_and_back(restride, resnet):
