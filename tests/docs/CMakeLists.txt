@@ -10,6 +10,11 @@ include_directories(${restride_samples_folder} ${PROJECT_SOURCE_DIR}/tests)
 
 restride_add_test(manual_test SOURCES host_samples_test.cpp LIBRARIES restride_test_references)
 
+if(TARGET restride::files)
+  restride_add_test(manual_files_test SOURCES files_samples_test.cpp LIBRARIES restride::files)
+  restride_add_c_test(manual_files_c_test restride::files)
+endif()
+
 if(NOT RESTRIDE_HAS_CUDNN OR NOT RESTRIDE_CUDNN_LIBRARY)
   return()
 endif()

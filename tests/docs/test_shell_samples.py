@@ -169,6 +169,15 @@ def test_hdf5():
         assert_array_equal(file["masks"], masks)
 
 
+def test_netcdf():
+    xarray = pytest.importorskip("xarray")
+    data = xarray.Dataset({"rain": (("time", "lat", "lon"), random(4, 3, 5))}, {"lat": [60, 30, 0]})
+    data.to_netcdf("weather.nc")
+    run("netcdf.top.sh")
+    expected = data.sortby("lat").transpose("lat", "lon", "time")
+    xarray.testing.assert_equal(xarray.load_dataset("series.h5", engine="netcdf4"), expected)
+
+
 def test_weights():
     model = {"conv.weight": random(2, 3, 4, 5), "fc.weight": random(6, 7), "fc.bias": random(6)}
     save_file(model, "model.safetensors")

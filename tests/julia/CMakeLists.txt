@@ -17,7 +17,9 @@ set_tests_properties(julia_test julia_example julia_benchmark_test compatibility
 
 if(TARGET restride::files)
   add_test(NAME julia_files_test COMMAND ${julia} -O0 ${package}/test/files.jl)
-  set_tests_properties(julia_files_test PROPERTIES
+  add_test(NAME manual_julia_files_test
+    COMMAND ${julia} -O0 ${PROJECT_SOURCE_DIR}/tests/docs/files_sample.jl ${restride_samples_folder})
+  set_tests_properties(julia_files_test manual_julia_files_test PROPERTIES
     ENVIRONMENT "RESTRIDE_LIBRARY=$<TARGET_FILE:restride>;JULIA_DEPOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/depot:")
 endif()
 
