@@ -56,12 +56,12 @@ step "command-line and manual GPU tests" run_pytest -m gpu --ignore "$root/tests
 step "Python GPU tests" run_python -m pytest -v --tb=short "$root/tests/python" -m gpu
 step "Python host tests" run_python -m pytest -q --tb=short "$root/tests/python" -m 'not gpu'
 step memcheck sanitize memcheck "$tests"/{gpu,cudnn}*_test
-step racecheck sanitize racecheck "$tests"/gpu*_test # Only our own kernels.
+step racecheck sanitize racecheck "$tests"/{gpu*,cudnn_layers}_test # Only our own kernels.
 step "copy benchmark" "$program" bench --device cuda
 step "random copy benchmark" "$program" bench --device cuda --random 100
 step "transform benchmark" run_python "$root/tools/bench/transforms.py"
 step "cuDNN benchmark" run_python "$root/tools/bench/cudnn.py"
-step "cuDNN order benchmark" run_python "$root/tools/bench/cudnn_orders.py"
+step "tuned cuDNN benchmark" run_python "$root/tools/bench/cudnn.py" --tuned networks n-fastest
 step "convolution layout benchmark" "$program" bench --convolution 64,64,56,56 --weights 64,64,3,3 --padding 1
 step "VGG16 benchmark" run_python "$root/examples/vgg16.py"
 step "Python overhead benchmark" run_python "$root/tools/bench/python_overhead.py"

@@ -20,9 +20,9 @@ set(package ${PROJECT_BINARY_DIR}/python/restride)
 set_target_properties(restride_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS restride/*.py restride/*.pyi restride/py.typed)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} restride/*.py restride/*.pyi restride/py.typed)
 foreach(source IN LISTS sources)
-  configure_file(${source} ${package} COPYONLY)
+  configure_file(${source} ${PROJECT_BINARY_DIR}/python/${source} COPYONLY)
 endforeach()
 
 if(SKBUILD)

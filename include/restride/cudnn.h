@@ -71,6 +71,7 @@ typedef struct restride_convolution {
   int64_t tf32;
   int64_t deterministic;
   int64_t workspace_limit;  ///< In bytes, or RESTRIDE_NO_WORKSPACE. 0 means 1 GiB.
+  int64_t same_padding;     ///< In place of `padding`: as much as gives ceil(extent / stride) positions.
 } restride_convolution;
 
 /// x has the axes N (which may be absent), C and one to three of space; the filter has O, I and space.
@@ -111,6 +112,7 @@ typedef struct restride_pooling {
   int64_t skip_nan;           ///< A maximum passes over NaN, which otherwise wins.
   const double* alpha;        ///< NULL means 1.
   const double* beta;         ///< NULL means 0.
+  int64_t same_padding;       ///< As in restride_convolution.
 } restride_pooling;
 
 restride_status restride_cudnn_pooling(const restride_tensor* x, const restride_pooling* pooling,

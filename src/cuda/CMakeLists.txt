@@ -1,15 +1,17 @@
 # The kernels' shapes are plain C++, which the tests use with or without CUDA.
 target_sources(restride_internal PRIVATE
   kernels/box.cpp kernels/box_extents.cpp kernels/narrow.cpp kernels/problem.cpp kernels/tiled.cpp
-  fused/gather.cpp fused/pieces.cpp fused/planes.cpp fused/staged_shape.cpp fused/tuned_values.cpp
-  reduction/passes.cpp)
+  fused/gather.cpp fused/pieces.cpp fused/planes.cpp fused/staged_shape.cpp fused/tuned_values.cpp)
 
 if(NOT RESTRIDE_HAS_CUDA)
   target_sources(restride_internal PRIVATE not_built.cpp)
   return()
 endif()
 
-target_sources(restride_internal PRIVATE convert.cu info.cpp keeper.cpp launch.cu pool.cpp reduce.cu runtime.cpp)
+target_sources(restride_internal PRIVATE convert.cu info.cpp keeper.cpp launch.cu pool.cpp runtime.cpp)
+if(RESTRIDE_HAS_CUDNN) # Only that library's operations run these.
+  target_sources(restride_internal PRIVATE depthwise.cu layers.cu layers/reduction_passes.cpp)
+endif()
 # Static, and without libcuda, so that the library loads on a machine with no NVIDIA software.
 target_link_libraries(restride_internal PRIVATE CUDA::cudart_static)
 list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)

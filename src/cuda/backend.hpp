@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 
-#include "cuda/reduction/reduction.hpp"
 #include "plan/fused_plan.hpp"
 #include "plan/plan.hpp"
 #include "restride/device.hpp"
@@ -41,7 +40,5 @@ RESTRIDE_API int make_current(int index);
 RESTRIDE_API bool is_capturing(Device device, Stream stream);
 /// Queues the zeroing of GPU memory.
 RESTRIDE_API void clear(void* data, std::size_t bytes, Device device, Stream stream);
-/// Queues a reduction on the GPU of its operands.
-RESTRIDE_API void reduce(const Reduction& reduction, const Scratch& scratch, Stream stream);
 
 }  // namespace restride::cuda

@@ -2,6 +2,7 @@
 
 #include "cuda/fused/pieces.hpp"
 #include "cuda/kernels/thread.hpp"
+#include "cuda/layers/work.hpp"
 #include "cuda/runtime.hpp"
 
 namespace restride::cuda {
@@ -31,9 +32,15 @@ struct Launcher {
     void* arguments[] = {&kernel};
     check(
         cudaLaunchKernel(run<ThreadType, Kernel>, kernel.blocks, block_threads, arguments, kernel.shared_bytes, stream),
-        "launch the copy");
+        "launch a kernel");
   }
 };
+
+/// `launch_work` comes with each layer's kernels.
+template <class Work>
+void queue(const Work& work, const Scratch& scratch, Stream stream) {
+  launch_work(work, scratch, Launcher<Thread>{stream.handle()});
+}
 
 /// Queues a piece that keeps its bits, on the current GPU.
 void move_piece(const Piece& piece, Stream stream);

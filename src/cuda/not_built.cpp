@@ -28,7 +28,6 @@ void cuda::order_streams(Device device, Stream, Stream) { refuse(device); }
 int cuda::make_current(int index) { refuse(Device::cuda(index)); }
 bool cuda::is_capturing(Device device, Stream) { refuse(device); }
 void cuda::clear(void*, std::size_t, Device device, Stream) { refuse(device); }
-void cuda::reduce(const Reduction& reduction, const Scratch&, Stream) { refuse(reduction.x.device()); }
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real back end keeps the owner.
 void cuda::keep_alive(std::shared_ptr<void>, Device device, Stream) { refuse(device); }
 

@@ -4,6 +4,7 @@ add_library(restride_cudnn_internal OBJECT
   runtime/generator.cpp
   runtime/handle.cpp
   runtime/library.cpp
+  runtime/measurements.cpp
   runtime/session.cpp
   describe/descriptors.cpp
   describe/dimensions.cpp
@@ -22,7 +23,6 @@ add_library(restride_cudnn_internal OBJECT
   dispatch/staging.cpp
   dispatch/stored_order.cpp
   ops/activation.cpp
-  ops/arithmetic.cpp
   ops/attention/arrangement.cpp
   ops/attention/attention.cpp
   ops/attention/descriptor.cpp
@@ -39,6 +39,7 @@ add_library(restride_cudnn_internal OBJECT
   ops/ctc.cpp
   ops/dropout.cpp
   ops/elementwise.cpp
+  ops/pointwise.cpp
   ops/pooling.cpp
   ops/reduction.cpp
   ops/rnn/forward.cpp

@@ -1,4 +1,4 @@
-add_library(restride_cudnn_test_support STATIC EXCLUDE_FROM_ALL placements.cpp)
+add_library(restride_cudnn_test_support STATIC EXCLUDE_FROM_ALL layer_checks.cpp placements.cpp)
 restride_configure_target(restride_cudnn_test_support)
 target_compile_options(restride_cudnn_test_support PRIVATE -O0)
 target_link_libraries(restride_cudnn_test_support PUBLIC restride_test_references)
@@ -16,10 +16,10 @@ function(restride_add_cudnn_test name)
   endif()
 endfunction()
 
-restride_add_cudnn_test(cudnn_test call_test.cpp convolution_test.cpp convolution_gradient_test.cpp int8_test.cpp
-  pooling_test.cpp transform_test.cpp)
+restride_add_cudnn_test(cudnn_test call_test.cpp convolution_test.cpp convolution_gradient_test.cpp
+  convolution_route_test.cpp int8_test.cpp patches_test.cpp pooling_test.cpp transform_test.cpp)
 restride_add_cudnn_test(cudnn_rnn_test rnn_gradient_test.cpp rnn_reference.cpp rnn_test.cpp rnn_weights_test.cpp)
 restride_add_cudnn_test(cudnn_layers_test activation_test.cpp batch_norm_test.cpp dropout_test.cpp elementwise_test.cpp
-  layer_checks.cpp reduction_test.cpp softmax_test.cpp)
+  reduction_test.cpp softmax_test.cpp)
 restride_add_cudnn_test(cudnn_sequence_test attention_reference.cpp attention_test.cpp attention_weights_test.cpp
   ctc_test.cpp)

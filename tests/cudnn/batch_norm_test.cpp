@@ -122,6 +122,48 @@ TEST_F(SanitizedBatchNorm, BlendsAtAnyRankAndSplitsLongBatches) {
   }
 }
 
+// Whole and ragged rows and columns, over several blocks. The mean is 2000 deviations from 0.
+TEST_F(SanitizedBatchNorm, KeepsItsDigitsOnLargerShapesInAnyDenseOrder) {
+  const Model model(false);
+  unsigned seed = 20;
+  for (const Index& extents : {Index{37, 3, 16, 24}, {19, 40, 7, 5}, {3, 5, 33, 21}, {2, 520, 1, 3}}) {
+    const HostArray x = HostArray::random("NCHW", extents, f32, ++seed, 999, 1001);
+    const HostArray dy = HostArray::random("NCHW", extents, f32, ++seed);
+    const HostArray scale = HostArray::random("C", {extents[1]}, f32, ++seed);
+    const HostArray standard = model.standard(x);
+    const HostArray products = zip(dy, standard, std::multiplies());
+    const HostArray centred =
+        add(1, add(1, dy, -1, model.mean(dy)), -1, zip(standard, model.mean(products), std::multiplies()));
+    const HostArray dx =
+        zip(centred, zip(scale, Model::inverse(model.variance(x)), std::multiplies()), std::multiplies());
+    for (const char* order : {"NCHW", "NHWC", "WHCN", "CHWN"}) {
+      const CallOptions direct{.copy = CopyPolicy::never};
+      const Tensor input = place(x, f32, {order});
+      const Tensor gain = upload(scale, "C", f32);
+      const BatchNormResult result = batch_norm_training(input, gain, gain, {}, model.options, direct);
+      EXPECT_TRUE(agrees(download(result.y), add(1, zip(standard, scale, std::multiplies()), 1, scale), 2e-4)) << order;
+      const BatchNormGradients gradients = batch_norm_gradient(input, place(dy, f32, {order}), gain, result.mean,
+                                                               result.inverse_deviation, model.options, direct);
+      EXPECT_TRUE(agrees(download(gradients.dx), dx, 2e-4)) << order;
+      EXPECT_TRUE(agrees(download(gradients.dbias), fold(dy, "NHW", sum_of), 1e-4)) << order;
+    }
+  }
+}
+
+TEST_F(BatchNorm, AnEmptyBatchLeavesTheRunningStatisticsAndHasZeroGradients) {
+  const Model model(false);
+  const Tensor none = upload(sample(13), "NHWC", f32).slice('N', {0, 0});
+  const Tensor scale = upload(model.scale, "C", f32);
+  const RunningStatistics running{upload(model.old_mean, "C", f32), upload(model.old_variance, "C", f32)};
+  const BatchNormResult result = batch_norm_training(none, scale, scale, running);
+  EXPECT_EQ(result.y.layout().size(), 0);
+  EXPECT_TRUE(agrees(download(running.mean), model.old_mean));
+  EXPECT_TRUE(agrees(download(running.variance), model.old_variance));
+  const BatchNormGradients gradients = batch_norm_gradient(none, none, scale, result.mean, result.inverse_deviation);
+  EXPECT_TRUE(agrees(download(gradients.dscale), HostArray::filled("C", {3})));
+  EXPECT_TRUE(agrees(download(gradients.dbias), HostArray::filled("C", {3})));
+}
+
 TEST_F(BatchNorm, UpdatesOnceWhenMeasuringAndNotAtAllWhenRefusing) {
   const Model model(false);
   const Tensor x = upload(sample(13), "WHCN", f32);

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "cudnn/describe/roles.hpp"
+#include "cudnn/ops/convolution/problem.hpp"
 #include "cudnn/placements.hpp"
 #include "cudnn/runtime/cache.hpp"
 #include "restride/cudnn.hpp"
@@ -42,6 +43,49 @@ TEST(Decision, TensorCoresWorkChannelsLastFromEveryOrder) {
     EXPECT_EQ(staged(explanation), order == "NHWC" ? "" : "x y") << order;
     EXPECT_TRUE(explanation.operands[2].given.is_dense(Order(order)));
   }
+}
+
+TEST(Decision, AMatrixProductIsNotConvertedUnlessItsPlanesAreRagged) {
+  const auto of = [](std::int64_t side, const ConvolutionOptions& options = {}) {
+    return staged(explain_convolution(described(0, "NCHW", {96, 768, side, side}, f16),
+                                      described(1, "OIHW", {1280, 768, 1, 1}, f16), options));
+  };
+  EXPECT_EQ(of(20), "");
+  EXPECT_EQ(of(9), "x y");
+}
+
+TEST(Decision, DepthwiseRunsOnOurKernelInEitherUsualOrder) {
+  for (const char* format : {"NCHW", "NCHW@NHWC"}) {
+    const auto of = [&](std::int64_t taps) {
+      return explain_convolution(described(0, format, {24, 80, 30, 34}, bf16),
+                                 described(1, "OIHW", {80, 1, taps, taps}, bf16), {.groups = 80});
+    };
+    EXPECT_EQ(of(5).kernel, "restride's depthwise kernel");
+    EXPECT_EQ(staged(of(5)), "");
+    EXPECT_EQ(of(9).kernel, "cuDNN");
+  }
+}
+
+TEST(Decision, FewChannelsBecomePatchesOnlyWithinTheWorkspaceLimit) {
+  const auto route = [](std::int64_t limit) {
+    return explain(
+               [&](const CallOptions& dry) {
+                 return convolution_data_gradient(described(0, "NHWC", {48, 90, 100, 40}, f16),
+                                                  described(1, "OHWI", {40, 5, 5, 3}, f16), {},
+                                                  {.stride = {2}, .workspace_limit = limit}, dry);
+               },
+               {})
+        .route;
+  };
+  EXPECT_EQ(route(1 << 30), "channels-last as patches");
+  EXPECT_EQ(route(1 << 20), "channels-last");
+}
+
+TEST(Decision, TheEngineThatIsWrongIn3dIsBanned) {
+  EXPECT_EQ(banned_engine(Direction::forward, 3, 91400), 23);
+  EXPECT_EQ(banned_engine(Direction::forward, 3, 91900), -1);
+  EXPECT_EQ(banned_engine(Direction::data_gradient, 3, 91900), 23);
+  EXPECT_EQ(banned_engine(Direction::data_gradient, 2, 91400), -1);
 }
 
 TEST(Decision, Float64WorksChannelsFirstWhereThatPays) {

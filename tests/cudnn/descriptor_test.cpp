@@ -112,11 +112,12 @@ TEST(Descriptors, CudnnAcceptsTheFusedGraphAndChecksItsShapes) {
       .alpha = 2, .beta = 3, .addend = y, .bias = bias, .activation = {ActivationKind::elu}};
   Convolution problem{
       Direction::forward, options, {"HW", {3, 4}, {2, 1}, {0, 0}, {1, 0}, {1, 1}}, false, float16, float32};
-  const std::vector<Node> operations = build_graph(problem, operands, true).operations();
+  problem.shown = problem.window;
+  const std::vector<Node> operations = build_graph(problem, {operands}, true).operations();
   EXPECT_EQ(operations.size(), 6);
   Node(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR).set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).finalize();
-  problem.window.stride = {1, 1};
-  EXPECT_REFUSED(build_graph(problem, operands, false), invalid_argument, "cudnnBackendFinalize of cuDNN 9.");
+  problem.shown.stride = {1, 1};
+  EXPECT_REFUSED(build_graph(problem, {operands}, false), invalid_argument, "cudnnBackendFinalize of cuDNN 9.");
 }
 
 TEST(Library, NamesItsVersionsAndAMissingFunction) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cuda/layers/dropout.hpp"
 #include "cudnn/layer_checks.hpp"
 
 namespace restride::cudnn {
@@ -43,6 +44,11 @@ TEST_F(SanitizedDropout, DropsTheGivenShareInPlaceWithoutACopy) {
     static_cast<void>(dropout_gradient(dy, mask, probability, {.out = dy, .copy = CopyPolicy::never}));
     EXPECT_TRUE(agrees(download(dy), download(x), 1e-5));
   }
+}
+
+TEST_F(Dropout, PhiloxGivesItsAuthorsKnownAnswer) {
+  const cuda::Vector<16> bits = cuda::philox({0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344}, 0x299F31D0A4093822);
+  EXPECT_TRUE(std::ranges::equal(bits.word, std::array{0xD16CFE09U, 0x94FDCCEBU, 0x5001E420U, 0x24126EA1U}));
 }
 
 TEST_F(Dropout, EachHandleContinuesFromItsOwnSeed) {

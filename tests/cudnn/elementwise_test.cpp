@@ -98,6 +98,26 @@ TEST_F(SanitizedElementwise, RepeatsAlongAnyAxesOfSeveralBlocks) {
   }
 }
 
+TEST_F(SanitizedElementwise, ReadsEachOperandInItsOwnOrder) {
+  const HostArray a = HostArray::random("NCL", {2, 70, 133}, bf16, 16).rounded(f16);
+  const HostArray b = HostArray::random("NCL", a.extents, bf16, 17).rounded(f16);
+  for (const DType& type : {f16, f32, f64}) {
+    for (const auto& [of_a, of_b] : {std::pair("NCL", "NLC"), {"NLC", "NCL"}, {"NLC", "LNC"}, {"LCN", "NLC"}}) {
+      const Destination y(a, type, {"NCL"});
+      static_cast<void>(add(place(a, type, {of_a}), place(b, type, {of_b}), {.alpha_b = -2},
+                            {.out = y.tensor(), .copy = CopyPolicy::never}));
+      EXPECT_TRUE(agrees(download(y.tensor()), add(1, a, -2, b), tolerance(type))) << of_a << " with " << of_b;
+    }
+  }
+}
+
+TEST_F(Elementwise, FinishesALongRunThatNoVectorDivides) {
+  const HostArray x = HostArray::random("E", {(1 << 20) + 13}, f16, 18);
+  const Destination y(x, f16, {"E"});
+  static_cast<void>(scale(upload(x, "E", f16), -2, {.out = y.tensor()}));
+  EXPECT_TRUE(agrees(download(y.tensor()), x.map([](double value) { return -2 * value; })));
+}
+
 TEST_F(Elementwise, TakesScalarsBlocksAndMoreAlternationsThanCudnnHasDimensions) {
   const HostArray a = HostArray::random("ABDEFGI", {2, 3, 2, 3, 2, 3, 2}, f32, 10);
   for (const HostArray& b : {HostArray::random("GEB", {3, 3, 3}, f32, 11), HostArray::filled("", {}, 3)}) {

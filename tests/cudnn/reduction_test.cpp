@@ -138,7 +138,17 @@ TEST_F(Reductions, KeepTheNanPolicyAndRefuseWhatDoesNotFit) {
   EXPECT_EQ(download(reduce(x, {.mode = ReductionMode::max, .propagate_nan = false})).values[0], 2);
   EXPECT_REFUSED(reduce(x, {"Q"}), mismatch, "no axis Q");
   EXPECT_REFUSED(reduce_with_indices(x, {}), invalid_argument, "min and max");
-  EXPECT_REFUSED(reduce(x.slice('X', {0, 0})), unsupported, "empty");
+}
+
+TEST_F(Reductions, OfNoElementsGiveTheNeutralValue) {
+  const Tensor none = upload(sample(1), "NHWC", f16).slice('H', {0, 0});
+  for (const auto& [mode, value] : {std::pair(ReductionMode::sum, 0.0),
+                                    {ReductionMode::product, 1.0},
+                                    {ReductionMode::norm2, 0.0},
+                                    {ReductionMode::mean, not_a_number}}) {
+    EXPECT_TRUE(agrees(download(reduce(none, {"HW", mode})), HostArray::filled("NC", {2, 3}, value)));
+  }
+  EXPECT_REFUSED(reduce(none, {"HW", ReductionMode::max}), unsupported, "empty");
 }
 
 TEST_F(Reductions, GiveTheGradientOfAConvolutionsBias) {

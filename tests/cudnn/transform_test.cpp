@@ -81,7 +81,8 @@ TEST_P(SanitizedTransform, RefusesWhatIsNotDefined) {
   EXPECT_REFUSED(transform(input, {.fold = {2}, .unfold = {2}}), invalid_argument, "not both");
   EXPECT_REFUSED(transform(input, {.pad = {{'C', 0, 1}}, .fold = {2}}), invalid_argument, "channels");
   EXPECT_REFUSED(transform(input, {.pad = {{'H', -3, -3}}}), out_of_range, "H");
-  EXPECT_REFUSED(transform(upload(x, "NCHW", DType("int16"))), unsupported, "int16");
+  EXPECT_REFUSED(transform(upload(x, "NCHW", DType("int16")), {.engine = TransformEngine::cudnn}), unsupported,
+                 "int16");
 }
 
 INSTANTIATE_TEST_SUITE_P(, SanitizedTransform, ::testing::Values(TransformEngine::cudnn, TransformEngine::restride),

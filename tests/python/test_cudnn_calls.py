@@ -1,6 +1,8 @@
 """What all of restride.cudnn's operations share."""
 
 import gc
+import inspect
+import pydoc
 
 import numpy as np
 import pytest
@@ -33,8 +35,8 @@ def test_explain_needs_no_gpu(cudnn):
     ("options", "error", "message"),
     [
         ({"paddding": 1}, TypeError, "no option `paddding`"),
-        ({"x": None}, TypeError, "x is given twice"),
-        ({"padding": "same"}, TypeError, "padding is 'same'; give an integer"),
+        ({"x": None}, TypeError, "multiple values for argument 'x'"),
+        ({"padding": "full"}, ValueError, "use one of same, valid"),
         ({"stride": (1, 1.5)}, TypeError, "stride is 1.5"),
         ({"groups": 2**70}, TypeError, "64 bits"),
         ({"padding": (1, 1, 1)}, ValueError, "padding"),
@@ -58,11 +60,39 @@ def test_bad_options_are_named(cudnn, options, error, message):
         cudnn.convolution(restride.wrap(X, "NCHW"), restride.wrap(W, "OIHW"), **options)
 
 
+def test_help_shows_the_options(cudnn):
+    text = pydoc.render_doc(cudnn.convolution, renderer=pydoc.plaintext)
+    assert "groups: 'int' = 1" in text and "batch_limit: 'int | None' = None" in text and "**" not in text
+    assert "bidirectional" in cudnn.RnnWeights.__init__.__doc__
+
+
+def test_each_parameter_reaches_the_option_of_its_name(cudnn):
+    """The extension reads them by position, and names the one that it cannot read."""
+    tensor, vector = restride.wrap(X, "NCHW"), restride.wrap(X[0, :, 0, 0], "C")
+    known = {"labels": [[1]], "probability": 0.5, "factor": 2, "axes": "C"}
+    checked = 0
+    for function in (getattr(cudnn, name) for name in cudnn.__all__):
+        if not hasattr(function, "__signature__") or function.__name__.startswith(("rnn", "attention", "prepare")):
+            continue
+        parameters = inspect.signature(function).parameters.values()
+        needed = {
+            p.name: known.get(p.name, vector if p.annotation == "object" else tensor)
+            for p in parameters
+            if p.default is p.empty
+        }
+        for parameter in parameters:
+            if "object" not in parameter.annotation:
+                with pytest.raises((TypeError, ValueError), match=rf"\b{parameter.name} is "):
+                    cudnn.explain(function, **{**needed, parameter.name: 1j})
+                checked += 1
+    assert checked > 250
+
+
 def test_bad_operands_are_named(cudnn, gpu_problem):
     x = restride.wrap(X, "NCHW")
-    with pytest.raises(TypeError, match="filter is missing"):
+    with pytest.raises(TypeError, match="missing 1 required positional argument: 'filter'"):
         cudnn.convolution(x)
-    with pytest.raises(TypeError, match="by keyword"):
+    with pytest.raises(TypeError, match="positional arguments but 3 were given"):
         cudnn.pooling(x, 2, 2)
     with pytest.raises(RuntimeError if gpu_problem else ValueError, match="needs a GPU" if gpu_problem else "upload"):
         cudnn.pooling(x)

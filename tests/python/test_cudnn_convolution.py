@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from cudnn_support import assert_close, download, random, upload
 
+import restride
+
 pytestmark = pytest.mark.gpu
 
 
@@ -108,3 +110,51 @@ def test_pooling_and_its_gradient(cudnn, cpu_torch, mode, function, extra):
     out = upload(x, "NCHW")
     cudnn.pooling_gradient(image, y, upload(dy, "NCHW"), window=3, mode=mode, alpha=2, beta=3, out=out, **options)
     assert_close(out, "NCHW", 2 * leaf.grad.numpy() + 3 * x)
+
+
+def test_padding_by_name(cudnn, reference):
+    x, w = random(2, 3, 7, 9), random(5, 3, 3, 5)
+    for padding in ("same", "valid"):
+        y = cudnn.convolution(upload(x, "NCHW"), upload(w, "OIHW"), padding=padding, dilation=(2, 1))
+        assert_close(y, "NCHW", reference("conv2d", x, w, padding=padding, dilation=(2, 1)))
+    assert_close(
+        cudnn.pooling(upload(x, "NCHW"), 2, padding="same"), "NCHW", reference("max_pool2d", x, 2, ceil_mode=True)
+    )
+
+
+@pytest.mark.parametrize("measure", [False, True])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape", "options"),
+    [
+        ((48, 3, 150, 162), (72, 3, 7, 5), {"stride": 2, "padding": 2}),
+        ((40, 3, 128, 144), (80, 3, 4, 4), {"stride": 4}),
+        ((6, 3, 10, 60, 68), (48, 3, 3, 5, 5), {"stride": 2, "padding": 1}),
+        ((96, 64, 48, 56), (32, 64, 1, 1), {}),
+        ((32, 96, 22, 26), (160, 96, 3, 3), {"padding": 1}),
+        ((64, 72, 45, 51), (72, 1, 5, 5), {"stride": 2, "padding": 2, "groups": 72}),
+        ((24, 128, 30, 34), (128, 4, 3, 3), {"padding": 1, "groups": 32}),
+    ],
+)
+def test_large_sums_stay_within_the_stated_bound(cudnn, torch, x_shape, w_shape, options, dtype, measure):
+    """The norm of the error is at most 8 unit roundoffs of the result's, and 1 with `accumulate="float32"`."""
+    dtype, space = getattr(torch, dtype), "DHW"[5 - len(x_shape) :]
+    x, w = (
+        torch.randn(shape, device="cuda").div(4).to(dtype).double().requires_grad_() for shape in (x_shape, w_shape)
+    )
+    y = getattr(torch.nn.functional, f"conv{len(space)}d")(x, w, **options)
+    dy = torch.randn_like(y).div(8).to(dtype).double()
+    expected = (y, *torch.autograd.grad(y, (x, w), dy))
+    for order, (accumulate, roundoffs) in itertools.product((f"NC{space}", f"N{space}C"), [(None, 8), ("float32", 1)]):
+        a, b, d = (restride.wrap(t.detach().to(dtype), "NC" + space).to(f"NC{space}@{order}") for t in (x, w, dy))
+        b, shared = b.rename("OI" + space), {"measure": measure, "accumulate": accumulate, **options}
+        results = (
+            cudnn.convolution(a, b, **shared),
+            cudnn.convolution_data_gradient(d, b, x_shape[2:], **shared),
+            cudnn.convolution_filter_gradient(a, d, b, **shared),
+        )
+        errors = [
+            ((torch.from_dlpack(got) - want).norm() / want.norm()).item()
+            for got, want in zip(results, expected, strict=True)
+        ]
+        assert max(errors) <= roundoffs * torch.finfo(dtype).eps / 2, (order, accumulate, errors)

@@ -148,7 +148,7 @@ def test_bias_gradient(cudnn, data, differentiate):
 
 def test_refusals(cudnn):
     x, vector = upload(random(*SHAPE), "NCHW"), upload(random(4), "C")
-    with pytest.raises(TypeError, match="probability is missing"):
+    with pytest.raises(TypeError, match="argument: 'probability'"):
         cudnn.dropout_gradient(x, cudnn.dropout(x)[1])
     with pytest.raises(TypeError, match="variance is missing"):
         cudnn.batch_norm(x, vector, vector, vector)

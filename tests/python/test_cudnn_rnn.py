@@ -144,12 +144,12 @@ def test_bad_arguments_are_named(cudnn):
     weights, x = cudnn.RnnWeights("gru", 7, 5), upload(random(6, 3, 7, dtype="float32"), "TNC")
     for call, error, message in [
         (lambda: cudnn.RnnWeights("elman", 7, 5), ValueError, "one of relu, tanh, lstm, gru"),
-        (lambda: cudnn.RnnWeights("gru", 7, 5, num_layers=2), TypeError, "no option `num_layers`"),
+        (lambda: cudnn.RnnWeights("gru", 7, 5, num_layers=2), TypeError, "num_layers"),
         (lambda: cudnn.RnnWeights("gru", 7, 5, device="cpu"), ValueError, "GPU"),
         (lambda: weights.load_pytorch([]), TypeError, "state_dict"),
         (lambda: weights.load_pytorch({"gru.weight_ih_l0": random(15, 7)}), ValueError, "prefix"),
         (lambda: weights.load_keras([[1.0]] * 3), TypeError, "list"),
-        (lambda: cudnn.rnn(x), TypeError, "give an RnnWeights"),
+        (lambda: cudnn.rnn(x), TypeError, "argument: 'weights'"),
         (lambda: cudnn.rnn(x, weights, lengths=[6, 6]), ValueError, "2 lengths for 3"),
         (lambda: cudnn.rnn_gradient(cudnn.rnn(x, weights), x), ValueError, "training=True"),
         (lambda: cudnn.rnn_gradient(x, x), TypeError, "the result of rnn"),

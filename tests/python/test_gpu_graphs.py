@@ -34,3 +34,15 @@ def test_a_convolution_that_stages_its_operands(torch, cudnn):
     replayed(torch, convolve, x)
     expected = torch.nn.functional.conv2d(x.cpu().permute(3, 2, 1, 0), w.cpu().permute(3, 2, 0, 1))
     torch.testing.assert_close(y.cpu().permute(3, 2, 1, 0), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_each_replay_of_dropout_draws_a_new_mask(torch, cudnn):
+    x, y = torch.ones(2, 50_000, device="cuda")
+    graph, masks = torch.cuda.CUDAGraph(), []
+    cudnn.dropout(restride.wrap(x, "E"))
+    with torch.cuda.graph(graph):
+        cudnn.dropout(restride.wrap(x, "E"), 0.5, out=restride.wrap(y, "E"))
+    for _ in range(2):
+        graph.replay()
+        masks.append(y != 0)
+    assert 0.48 < (masks[0] != masks[1]).float().mean() < 0.52

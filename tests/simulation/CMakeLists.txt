@@ -25,21 +25,22 @@ if(RESTRIDE_HAS_CUDA)
 endif()
 target_compile_definitions(restride_simulated_core PRIVATE RESTRIDE_SIMULATED_CUDA_VERSION=${cuda_version})
 
+if(RESTRIDE_HAS_CUDNN)
+  target_sources(restride_simulated_core PRIVATE layers.cpp)
+  set_property(SOURCE layers.cpp PROPERTY COMPILE_OPTIONS -O1)
+endif()
+
 if(NOT RESTRIDE_HAS_CUDNN OR NOT RESTRIDE_CUDNN_LIBRARY)
   return()
 endif()
 
 restride_add_simulated_library(restride_simulated_cudnn cudnn 9
-  cudnn/activation_gradient.cpp
   cudnn/attention.cpp
-  cudnn/batch_norm.cpp
   cudnn/call.cpp
   cudnn/convolution.cpp
   cudnn/ctc.cpp
   cudnn/descriptor.cpp
-  cudnn/dropout.cpp
   cudnn/dropout_descriptor.cpp
-  cudnn/elementwise.cpp
   cudnn/engines.cpp
   cudnn/execution.cpp
   cudnn/graph.cpp

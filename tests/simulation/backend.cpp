@@ -8,11 +8,9 @@
 
 #include "cpu/backend.hpp"
 #include "cpu/fused/backend.hpp"
-#include "cuda/reduction/kernel.hpp"
 #include "layout/message.hpp"
 #include "restride/system.hpp"
 #include "simulation/device_memory.hpp"
-#include "support/kernel_emulator.hpp"
 
 namespace restride {
 namespace {
@@ -88,18 +86,6 @@ void cuda::transfer(const void* source, void* destination, std::size_t bytes, De
 void cuda::clear(void* data, std::size_t bytes, Device device, Stream) {
   check_memory(data, bytes, device);
   std::memset(data, 0, bytes);
-}
-
-void cuda::reduce(const Reduction& reduction, const Scratch& scratch, Stream) {
-  launch_reduction(reduction, scratch, [&](const auto& kernel) {
-    check_memory(kernel.source, 1, reduction.x.device());
-    check_memory(kernel.destination, 1, reduction.x.device());
-    std::vector<Vector<16>> shared(kernel.shared_bytes / 16);
-    for (std::uint32_t block = 0; block < kernel.blocks; ++block) {
-      std::memset(shared.data(), simulation::poison, kernel.shared_bytes);
-      testing::emulate_block(kernel, block, reinterpret_cast<std::byte*>(shared.data()));
-    }
-  });
 }
 
 std::shared_ptr<void> cuda::allocate(std::size_t bytes, Device device, Stream) {

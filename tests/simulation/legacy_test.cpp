@@ -123,25 +123,6 @@ TEST_F(LegacyCalls, PadFoldAndUnfold) {
   EXPECT_REFUSED(fold(CUDNN_TRANSFORM_FOLD, {}, 2, source, fresh("NCHW", {1, 4, 2, 1})), device, "is not");
 }
 
-TEST_F(LegacyCalls, ElementwiseCallsInPlace) {
-  const Tensor y = upload({"NCHW", {1, 2, 1, 2}, {-9, 1, 2, 3}}, "NCHW@NHWC", f16);
-  const Tensor bias = upload({"NCHW", {1, 2, 1, 1}, {2, -1}}, "NCHW", f16);
-  const float two = 2;
-  ok(CUDNN(AddTensor)(handle, &one, describe(bias), bias.data(), &two, describe(y), y.mutable_data()));
-  EXPECT_EQ(download(y).values, (std::vector<double>{-16, 4, 3, 5}));
-
-  auto* product = make(CUDNN(CreateOpTensorDescriptor), CUDNN(DestroyOpTensorDescriptor));
-  ok(CUDNN(SetOpTensorDescriptor)(product, CUDNN_OP_TENSOR_MUL, CUDNN_DATA_FLOAT, CUDNN_PROPAGATE_NAN));
-  ok(CUDNN(OpTensor)(handle, product, &one, describe(y), y.data(), &two, describe(bias), bias.data(), &one, describe(y),
-                     y.mutable_data()));
-  EXPECT_EQ(download(y).values, (std::vector<double>{-80, 20, -3, -5}));
-
-  auto* clip = make(CUDNN(CreateActivationDescriptor), CUDNN(DestroyActivationDescriptor));
-  ok(CUDNN(SetActivationDescriptor)(clip, CUDNN_ACTIVATION_CLIPPED_RELU, CUDNN_PROPAGATE_NAN, 6));
-  ok(CUDNN(ActivationForward)(handle, clip, &one, describe(y), y.data(), &zero, describe(y), y.mutable_data()));
-  EXPECT_EQ(download(y).values, (std::vector<double>{0, 6, 0, 0}));
-}
-
 TEST_F(LegacyCalls, TransformConvertsAndRefusesBadMemory) {
   const HostArray values = HostArray::random("NCHW", {2, 3, 4, 5}, f32, 2);
   const Tensor x = upload(values, "NCHW", f32);

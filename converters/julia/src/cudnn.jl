@@ -44,6 +44,7 @@ end
 
 `activation(alpha * convolution + beta * addend + bias)` by cuDNN, for tensors on one GPU in any layout. `x` has the axes
 N, C and space, and `filter` has O, I and space. It is cross-correlation; `flip=true` gives Flux's true convolution.
+`padding` may be `:same` or `:valid`.
 
 Every cuDNN operation also takes `format`, `out`, `copy`, `stream`, `measure`, `batch_limit` and `roles`, such as
 `(batch="B", space="WH")`. A tuple lists its values in the order D, H, W, or that of `space`.

@@ -47,6 +47,7 @@ struct CConvolution
     tf32::Int64
     deterministic::Int64
     workspace_limit::Int64
+    same_padding::Int64
 end
 
 struct CPooling
@@ -58,6 +59,7 @@ struct CPooling
     skip_nan::Int64
     alpha::Ptr{Cvoid}
     beta::Ptr{Cvoid}
+    same_padding::Int64
 end
 
 "A pointer to the C form of a value, which is valid while `held` lives."
@@ -74,6 +76,10 @@ function constant(name, choice::Symbol, choices)
     return position - 1
 end
 
+"The zeros at both ends, and whether they are to be worked out instead."
+read_padding(padding) = CPerAxis(padding), false
+read_padding(padding::Symbol) = CPerAxis(nothing), constant("padding", padding, (:valid, :same)) == 1
+
 const Maybe{T} = Union{Nothing,T}
 
 function CConvolution(held::Vector; stride=1, padding=0, padding_after=nothing, dilation=1, groups::Integer=1,
@@ -84,15 +90,17 @@ function CConvolution(held::Vector; stride=1, padding=0, padding_after=nothing, 
     groups > 0 || throw(ArgumentError("groups is $groups; it must be positive"))
     workspace_limit >= 0 || throw(ArgumentError("workspace_limit is $workspace_limit; give a number of bytes"))
     kind = constant("activation", activation, (:identity, :relu, :clipped_relu, :sigmoid, :tanh, :elu))
-    return CConvolution(sizeof(CConvolution), CPerAxis(stride), CPerAxis(padding), CPerAxis(padding_after),
+    zeros, same = read_padding(padding)
+    return CConvolution(sizeof(CConvolution), CPerAxis(stride), zeros, CPerAxis(padding_after),
                         CPerAxis(dilation), groups, flip, hold!(held, alpha), hold!(held, beta), hold!(held, addend),
                         hold!(held, bias), kind, hold!(held, coefficient), hold!(held, dtype), hold!(held, accumulate),
-                        tf32, deterministic, workspace_limit == 0 ? -1 : workspace_limit)
+                        tf32, deterministic, workspace_limit == 0 ? -1 : workspace_limit, same)
 end
 
 function CPooling(held::Vector; window, stride=nothing, padding=0, mode::Symbol=:max, propagate_nan::Bool=true,
                   alpha::Real=1, beta::Real=0)
     kind = constant("mode", mode, (:max, :max_deterministic, :average, :average_without_padding))
-    return CPooling(sizeof(CPooling), CPerAxis(window), CPerAxis(stride), CPerAxis(padding), kind, !propagate_nan,
-                    hold!(held, alpha), hold!(held, beta))
+    zeros, same = read_padding(padding)
+    return CPooling(sizeof(CPooling), CPerAxis(window), CPerAxis(stride), zeros, kind, !propagate_nan,
+                    hold!(held, alpha), hold!(held, beta), same)
 end

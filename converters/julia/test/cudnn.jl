@@ -46,6 +46,8 @@ end
         renamed = convolution(upload(x, "BFYX"), upload(w, "KCRS"); groups=2,
                               roles=(batch="B", channel="F", filter_output="K", filter_input="C", filter_space="RS"))
         @test download(renamed, "BFYX") ≈ plain
+        @test download(convolution(gx, gw; groups=2, padding=:valid), "NCHW") ≈ plain
+        @test size(download(convolution(gx, gw; groups=2, padding=:same), "NCHW"))[3:4] == size(x)[3:4]
         a, b = rand(Int8, 2, 3, 5, 6), rand(Int8, 4, 3, 2, 3)
         sums = convolution(upload(a, "NCHW"), upload(b, "OIHW"); dtype=Int32)
         @test eltype(sums) == Int32 && download(sums, "NCHW") == convolve(a, b)
@@ -68,6 +70,7 @@ end
         line = upload([1.0 NaN 3.0 2.0], "CL")
         @test isequal(download(pooling(line), "L"), [NaN, 3])
         @test download(pooling(line; propagate_nan=false), "L") == [1, 3]
+        @test download(pooling(upload([1.0 5.0 3.0], "CL"); padding=:same), "L") == [5, 3]
         out = upload([10.0 20.0], "CL")
         pooling(upload([1.0 5.0 3.0 2.0], "CL"), 2; stride=3, padding=1, mode=:average, alpha=4, beta=2, out)
         @test download(out, "L") == [22, 50]

@@ -1,38 +1,21 @@
 #include "arguments.hpp"
 
-#include <algorithm>
-
 #include "layout/message.hpp"
 
 namespace restride::python {
 
-Arguments::Arguments(std::string_view operation, const std::vector<std::string_view>& positional, const nb::args& args,
-                     const nb::kwargs& keywords)
-    : operation_(operation) {
-  if (args.size() > positional.size()) {
-    fail(ErrorCode::unsupported, operation, ": ", args.size(), " arguments are given by position, but it takes ",
-         positional.size(), "; give options by keyword");
-  }
-  left_.reserve(args.size() + keywords.size());
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    left_.emplace_back(positional[i], args[i]);
-  }
-  for (const auto& [key, value] : keywords) {
-    const std::string_view name = nb::borrow<nb::str>(key).c_str();
-    if (std::ranges::any_of(left_, [&](const auto& other) { return other.first == name; })) {
-      fail(ErrorCode::unsupported, operation, ": ", name, " is given twice");
-    }
-    left_.emplace_back(name, value);
-  }
-}
+namespace {
 
-nb::handle Arguments::take(std::string_view name) {
-  const auto found = std::ranges::find_if(left_, [&](const auto& argument) { return argument.first == name; });
-  if (found == left_.end()) {
-    return {};
+/// The keyword that `explain` adds to a call.
+constexpr std::string_view explain_keyword = "_explain";
+
+}  // namespace
+
+nb::handle Arguments::take() {
+  const nb::handle value = PyTuple_GetItem(values_.ptr(), taken_++);
+  if (!value) {
+    throw nb::python_error();
   }
-  const nb::handle value = found->second;
-  left_.erase(found);
   return value.is_none() ? nb::handle() : value;
 }
 
@@ -47,7 +30,7 @@ cudnn::Operand Arguments::use(std::string_view name, nb::handle given) {
 }
 
 nb::handle Arguments::require(std::string_view name) {
-  const nb::handle given = take(name);
+  const nb::handle given = take();
   if (!given) {
     fail(ErrorCode::unsupported, operation_, ": the argument ", name, " is missing");
   }
@@ -62,50 +45,82 @@ double Arguments::number(std::string_view name) {
   return value;
 }
 
-std::optional<cudnn::Operand> Arguments::optional_vector(std::string_view name) {
-  const nb::handle given = take(name);
-  if (!given) {
-    return std::nullopt;
-  }
+cudnn::Operand Arguments::use_vector(std::string_view name, nb::handle given) {
   return nb::isinstance<Array>(given) ? use(name, given)
                                       : use(name, nb::module_::import_("restride").attr("wrap")(given, "C"));
 }
 
-void Arguments::refuse_others() const {
-  if (!left_.empty()) {
-    fail(ErrorCode::unsupported, operation_, ": there is no option `", left_.front().first, '`');
+cudnn::Operand Arguments::vector(std::string_view name) { return use_vector(name, require(name)); }
+
+std::optional<cudnn::Operand> Arguments::optional_vector(std::string_view name) {
+  const nb::handle given = take();
+  return given ? std::optional(use_vector(name, given)) : std::nullopt;
+}
+
+bool Arguments::asks_for_account() const {
+  const auto options = nb::borrow<nb::dict>(shared_);
+  return options.contains(explain_keyword.data()) || !options.get("report", nb::none()).is_none();
+}
+
+struct Arguments::Shared {
+  cudnn::CallOptions call;
+  nb::handle out, stream, report;
+  bool explains = false;
+};
+
+Arguments::Shared Arguments::read_shared() {
+  Shared shared;
+  for (const auto& [key, given] : nb::borrow<nb::dict>(shared_)) {
+    const std::string_view name = nb::borrow<nb::str>(key).c_str();
+    const nb::handle value = given.is_none() ? nb::handle() : given;
+    const auto read_into = [&](auto& option) {
+      if (value) {
+        convert(name, value, option);
+      }
+    };
+    if (name == "format") {
+      read_into(shared.call.format);
+    } else if (name == "out") {
+      read_into(shared.call.out);
+      shared.out = value;
+    } else if (name == "copy") {
+      std::optional<bool> copy;
+      read_into(copy);
+      shared.call.copy = !copy ? CopyPolicy::if_needed : (*copy ? CopyPolicy::always : CopyPolicy::never);
+    } else if (name == "measure") {
+      read_into(shared.call.measure);
+    } else if (name == "batch_limit") {
+      read_into(shared.call.batch_limit);
+    } else if (name == "roles") {
+      read_into(shared.call.roles);
+    } else if (name == "stream") {
+      shared.stream = value;
+    } else if (name == "report") {
+      shared.report = value;
+    } else if (name == explain_keyword) {
+      shared.explains = true;
+    } else {
+      fail(ErrorCode::unsupported, operation_, ": there is no option `", name, '`');
+    }
   }
+  if (shared.report && PyCallable_Check(shared.report.ptr()) == 0) {
+    refuse("report", shared.report, "a function that takes an Explanation, such as print");
+  }
+  return shared;
 }
 
 nb::object Arguments::run_for(const std::function<Results(const cudnn::CallOptions&)>& operation, bool single) {
-  cudnn::CallOptions call;
-  std::optional<bool> copy;
-  const nb::handle out = take("out");
-  if (out) {
-    call.out = use("out", out);
-  }
-  read("format", call.format);
-  read("copy", copy);
-  read("measure", call.measure);
-  read("batch_limit", call.batch_limit);
-  read("roles", call.roles);
-  if (copy) {
-    call.copy = *copy ? CopyPolicy::always : CopyPolicy::never;
-  }
-  const nb::handle stream = take("stream");
-  const nb::handle report = take("report");
-  const nb::handle explain = take(explain_keyword);
-  refuse_others();
-  if (report && PyCallable_Check(report.ptr()) == 0) {
-    refuse("report", report, "a function that takes an Explanation, such as print");
-  }
-  if (explain) {
+  Shared shared = read_shared();
+  cudnn::CallOptions& call = shared.call;
+  const nb::handle out = shared.out;
+  const nb::handle report = shared.report;
+  if (shared.explains) {
     return nb::cast(cudnn::explain(operation, call));
   }
 
   cudnn::Explanation account;
   call.report = report ? &account : nullptr;
-  call.context.stream = usage_.begin(stream);
+  call.context.stream = usage_.begin(shared.stream);
   Results results;
   {
     const WithoutGil released;
@@ -129,20 +144,11 @@ nb::object Arguments::run_for(const std::function<Results(const cudnn::CallOptio
   return single ? nb::object(objects[0]) : nb::tuple(objects);
 }
 
-void define(nb::module_& module, const char* name, std::vector<std::string_view> positional, const char* doc,
-            nb::object (*binding)(Arguments&)) {
-  std::string signature = concat("def ", name, '(');
-  for (const std::string_view parameter : positional) {
-    signature += concat(parameter, ", ");
-  }
-  signature += "**options)";
-  module.def(
-      name,
-      [name, binding, positional = std::move(positional)](const nb::args& args, const nb::kwargs& keywords) {
-        Arguments arguments(name, positional, args, keywords);
-        return binding(arguments);
-      },
-      nb::sig(signature.c_str()), doc);
+void define(nb::module_& module, const char* name, nb::object (*binding)(Arguments&)) {
+  module.def(name, [name, binding](const nb::dict& shared, const nb::args& values) {
+    Arguments arguments(name, values, shared);
+    return binding(arguments);
+  });
 }
 
 std::vector<Bindings::Function>& Bindings::all() {

@@ -13,24 +13,26 @@
 
 namespace restride::python {
 
-/// The arguments of one call from Python. A binding takes its own by name, and `run` takes those that all operations
-/// share and refuses the rest. An argument that is None counts as not given. Everything here needs the GIL.
+/// The arguments of one call, which Python has matched to their signature. A binding takes its own in the order of that
+/// signature, and names each for its errors; `run` takes those that all operations share. An argument that is None
+/// counts as not given. Everything here needs the GIL.
 class Arguments {
  public:
-  /// `positional` names the arguments that need no keyword. All four must outlive this object.
-  Arguments(std::string_view operation, const std::vector<std::string_view>& positional, const nb::args& args,
-            const nb::kwargs& keywords);
+  /// `shared` is a dict of the options of every call, or null. All three must outlive this object.
+  Arguments(std::string_view operation, nb::handle values, nb::handle shared = {})
+      : operation_(operation), values_(values), shared_(shared) {}
 
   /// A tensor that must be given. `run` orders the streams for every tensor that has been taken.
   [[nodiscard]] cudnn::Operand tensor(std::string_view name);
   /// As `tensor`, for one with a single axis, which may also be an array that has not been wrapped.
   [[nodiscard]] std::optional<cudnn::Operand> optional_vector(std::string_view name);
+  [[nodiscard]] cudnn::Operand vector(std::string_view name);
   /// A number that must be given.
   [[nodiscard]] double number(std::string_view name);
   /// An object of a bound class, which must be given. `wanted` describes it.
   template <class T>
   [[nodiscard]] const T& instance(std::string_view name, std::string_view wanted) {
-    const nb::handle given = take(name);
+    const nb::handle given = take();
     if (!given || !nb::isinstance<T>(given)) {
       refuse(name, given ? given : nb::none(), wanted);
     }
@@ -40,21 +42,24 @@ class Arguments {
   void include(const Array& array) { usage_.add(array); }
   /// All that have been taken or included so far.
   [[nodiscard]] std::vector<Array> arrays() const { return usage_.arrays(); }
-  /// The argument itself, or a null handle.
-  [[nodiscard]] nb::handle take(std::string_view name);
+  /// The next argument itself, or a null handle.
+  [[nodiscard]] nb::handle take();
 
   /// Sets `value` if the argument is given. There is a `convert` below for each type that can be read.
   template <class T>
   void read(std::string_view name, T& value) {
-    if (const nb::handle given = take(name)) {
+    if (const nb::handle given = take()) {
       convert(name, given, value);
     }
   }
 
+  /// Takes "same" and "valid" beside numbers.
+  void read_padding(cudnn::PerAxis& padding, bool& same);
+
   /// For an enumeration, whose values are given by name.
   template <class T>
   void read(std::string_view name, T& value, std::initializer_list<std::pair<std::string_view, T>> choices) {
-    if (const nb::handle given = take(name)) {
+    if (const nb::handle given = take()) {
       std::vector<std::string_view> names;
       for (const auto& choice : choices) {
         names.push_back(choice.first);
@@ -80,12 +85,9 @@ class Arguments {
     }
   }
 
-  /// The keyword that `explain` adds to a call.
-  static constexpr const char* explain_keyword = "_explain";
-
   [[noreturn]] void refuse(std::string_view name, nb::handle given, std::string_view wanted) const;
-  /// Throws if an argument has not been taken. `run` does this itself.
-  void refuse_others() const;
+  /// Whether the caller wants an account of the call.
+  [[nodiscard]] bool asks_for_account() const;
 
  private:
   void convert(std::string_view name, nb::handle given, bool& value) const;
@@ -107,18 +109,37 @@ class Arguments {
 
   [[nodiscard]] std::size_t choose(std::string_view name, nb::handle given,
                                    const std::vector<std::string_view>& names) const;
+  struct Shared;
+  [[nodiscard]] Shared read_shared();
+  [[nodiscard]] cudnn::Operand use_vector(std::string_view name, nb::handle given);
   [[nodiscard]] nb::handle require(std::string_view name);
   [[nodiscard]] cudnn::Operand use(std::string_view name, nb::handle given);
   [[nodiscard]] nb::object run_for(const std::function<Results(const cudnn::CallOptions&)>& operation, bool single);
 
   std::string_view operation_;
-  std::vector<std::pair<std::string_view, nb::handle>> left_;
+  nb::handle values_;
+  nb::handle shared_;
+  Py_ssize_t taken_ = 0;
   Usage usage_;
 };
 
-/// Adds the function `name(*positional, **options)` to `module`.
-void define(nb::module_& module, const char* name, std::vector<std::string_view> positional, const char* doc,
-            nb::object (*binding)(Arguments&));
+/// Adds the function `name(shared, *values)` to `module`.
+void define(nb::module_& module, const char* name, nb::object (*binding)(Arguments&));
+
+template <std::size_t>
+using HandleAt = nb::handle;
+
+/// `init(self, arguments)` as a function with one parameter for each of `Count` arguments, for nanobind to name.
+template <std::size_t Count, class Self>
+auto constructor(const char* name, void (*init)(Self*, Arguments&)) {
+  return [=]<std::size_t... Index>(std::index_sequence<Index...>) {
+    return [=](Self* self, HandleAt<Index>... given) {
+      const nb::tuple values = nb::make_tuple(given...);
+      Arguments arguments(name, values);
+      init(self, arguments);
+    };
+  }(std::make_index_sequence<Count>());
+}
 
 /// A file of bindings adds itself to the module with `const Bindings bindings(function)`.
 struct Bindings {

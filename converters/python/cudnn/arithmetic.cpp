@@ -77,19 +77,16 @@ nb::object bias_gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  define(module, "add", {"a", "b"}, "alpha * a + alpha_b * b + beta * out, broadcast by axis name.",
-         binary<cudnn::add>);
-  define(module, "multiply", {"a", "b"}, "As add, for the product.", binary<cudnn::multiply>);
-  define(module, "minimum", {"a", "b"}, "As add, for the lesser.", binary<cudnn::minimum>);
-  define(module, "maximum", {"a", "b"}, "As add, for the greater.", binary<cudnn::maximum>);
-  define(module, "square_root", {"a"}, "sqrt(alpha * a) + beta * out.", unary<cudnn::square_root>);
-  define(module, "complement", {"a"}, "1 - alpha * a + beta * out.", unary<cudnn::complement>);
-  define(module, "scale", {"x", "alpha"}, "alpha * x.", scale);
-  define(module, "reduce", {"x", "axes", "mode"}, "Reduces the named axes, or all. The default mode is sum.", reduce);
-  define(module, "reduce_with_indices", {"x", "axes", "mode"},
-         "Returns (values, indices) for the mode max, or min. Indices count through the axes as they are named.",
-         reduce_with_indices);
-  define(module, "convolution_bias_gradient", {"dy"}, "The sum of dy over every axis but the channel.", bias_gradient);
+  define(module, "add", binary<cudnn::add>);
+  define(module, "multiply", binary<cudnn::multiply>);
+  define(module, "minimum", binary<cudnn::minimum>);
+  define(module, "maximum", binary<cudnn::maximum>);
+  define(module, "square_root", unary<cudnn::square_root>);
+  define(module, "complement", unary<cudnn::complement>);
+  define(module, "scale", scale);
+  define(module, "reduce", reduce);
+  define(module, "reduce_with_indices", reduce_with_indices);
+  define(module, "convolution_bias_gradient", bias_gradient);
 });
 
 }  // namespace

@@ -14,9 +14,7 @@ struct Layer {
   Array space;
 };
 
-void construct(Layer* self, const nb::args& args, const nb::kwargs& keywords) {
-  const std::vector<std::string_view> positional{"heads", "query_size"};
-  Arguments a("AttentionWeights", positional, args, keywords);
+void construct(Layer* self, Arguments& a) {
   cudnn::AttentionSpec spec;
   std::optional<DType> dtype;
   a.read("heads", spec.heads);
@@ -31,9 +29,8 @@ void construct(Layer* self, const nb::args& args, const nb::kwargs& keywords) {
   a.read("tf32", spec.tf32);
   a.read("dtype", dtype);
   spec.dtype = dtype.value_or(spec.dtype);
-  const nb::handle name = a.take("device");
+  const nb::handle name = a.take();
   const Device device = name ? Device::parse(nb::str(name).c_str()) : Device::cuda();
-  a.refuse_others();
   const cudnn::AttentionWeights zeros = [&] {
     const WithoutGil released;
     return cudnn::AttentionWeights(spec, device);
@@ -75,13 +72,16 @@ nb::object attention(Arguments& a) {
 
 const Bindings bindings([](nb::module_& module) {
   nb::class_<Layer>(module, "AttentionWeights", nb::is_final(), "An attention layer's weights, packed for cuDNN.")
-      .def("__init__", construct, nb::sig("def __init__(self, heads, query_size, **options)"), "All zeros.")
+      .def("__init__", constructor<12>("AttentionWeights", construct), "heads"_a.none() = 1, "query_size"_a.none() = 0,
+           nb::kw_only(), "key_size"_a.none() = 0, "value_size"_a.none() = 0, "query_projection"_a.none() = 0,
+           "key_projection"_a.none() = 0, "value_projection"_a.none() = 0, "output_projection"_a.none() = 0,
+           "bias"_a.none() = true, "tf32"_a.none() = false, "dtype"_a.none() = "float32", "device"_a.none() = "cuda",
+           "All zeros.")
       .def_ro("space", &Layer::space, nb::rv_policy::copy, "All the weights along one axis.")
       .def_prop_ro("parts", parts, "Writable views into the space, by names such as `query.weight`.")
       .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
            "From the state_dict() of a torch.nn.MultiheadAttention, on any device.");
-  define(module, "attention", {"q", "k", "v", "weights"}, "Multi-head attention over the axes T, N, B and C.",
-         attention);
+  define(module, "attention", attention);
 });
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace {
 cudnn::ConvolutionOptions read_options(Arguments& a) {
   cudnn::ConvolutionOptions options;
   a.read("stride", options.stride);
-  a.read("padding", options.padding);
+  a.read_padding(options.padding, options.same_padding);
   a.read("padding_after", options.padding_after);
   a.read("dilation", options.dilation);
   a.read("groups", options.groups);
@@ -35,7 +35,7 @@ nb::object convolution(Arguments& a) {
 }
 
 nb::object prepare_filter(Arguments& a) {
-  if (a.take(Arguments::explain_keyword) || a.take("report")) {
+  if (a.asks_for_account()) {
     fail(ErrorCode::invalid_argument, "prepare_filter runs no cuDNN operation; explain the convolution instead");
   }
   const auto filter = a.tensor("filter");  // First, so that it chooses the GPU.
@@ -62,17 +62,10 @@ nb::object filter_gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  define(module, "convolution", {"x", "filter"},
-         "activation(alpha * convolution + beta * addend + bias), over one to three spatial axes.", convolution);
-  define(module, "prepare_filter", {"x", "filter"},
-         "The same filter, stored so that `convolution` with these arguments need not stage it.", prepare_filter);
-  define(module, "convolution_data_gradient", {"dy", "filter", "extents"},
-         "The gradient of x, which is also the transposed convolution of dy. `extents` are the spatial extents of x; "
-         "by default the smallest that give dy's.",
-         data_gradient);
-  define(module, "convolution_filter_gradient", {"x", "dy", "filter"},
-         "The gradient of the filter, in the shape and format of `filter`, whose elements are not read.",
-         filter_gradient);
+  define(module, "convolution", convolution);
+  define(module, "prepare_filter", prepare_filter);
+  define(module, "convolution_data_gradient", data_gradient);
+  define(module, "convolution_filter_gradient", filter_gradient);
 });
 
 }  // namespace

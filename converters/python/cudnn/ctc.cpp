@@ -52,8 +52,8 @@ nb::object gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  define(module, "ctc_loss", {"x", "labels"}, "Each sequence's CTC loss, from logits with the axes T, N and C.", loss);
-  define(module, "ctc_loss_gradient", {"x", "labels"}, "The CTC losses, and the gradient of their sum.", gradient);
+  define(module, "ctc_loss", loss);
+  define(module, "ctc_loss_gradient", gradient);
 });
 
 }  // namespace

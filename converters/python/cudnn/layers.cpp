@@ -64,19 +64,14 @@ cudnn::BatchNormOptions read_batch_norm(Arguments& a) {
   return options;
 }
 
-cudnn::Operand vector(Arguments& a, std::string_view name) {
-  const std::optional<cudnn::Operand> given = a.optional_vector(name);
-  return given ? *given : a.tensor(name);  // Which says that it is missing.
-}
-
 nb::object batch_norm(Arguments& a) {
-  const std::array in{a.tensor("x"), vector(a, "scale"), vector(a, "bias"), vector(a, "mean"), vector(a, "variance")};
+  const std::array in{a.tensor("x"), a.vector("scale"), a.vector("bias"), a.vector("mean"), a.vector("variance")};
   const auto options = read_batch_norm(a);
   return a.run([&](const auto& call) { return cudnn::batch_norm(in[0], in[1], in[2], in[3], in[4], options, call); });
 }
 
 nb::object batch_norm_training(Arguments& a) {
-  const std::array in{a.tensor("x"), vector(a, "scale"), vector(a, "bias")};
+  const std::array in{a.tensor("x"), a.vector("scale"), a.vector("bias")};
   const auto mean = a.optional_vector("running_mean");
   const auto variance = a.optional_vector("running_variance");
   if (mean.has_value() != variance.has_value()) {
@@ -97,8 +92,8 @@ nb::object batch_norm_training(Arguments& a) {
 }
 
 nb::object batch_norm_gradient(Arguments& a) {
-  const std::array in{a.tensor("x"), a.tensor("dy"), vector(a, "scale"), vector(a, "mean"),
-                      vector(a, "inverse_deviation")};
+  const std::array in{a.tensor("x"), a.tensor("dy"), a.vector("scale"), a.vector("mean"),
+                      a.vector("inverse_deviation")};
   const auto options = read_batch_norm(a);
   return a.run([&](const auto& call) {
     const auto gradients = cudnn::batch_norm_gradient(in[0], in[1], in[2], in[3], in[4], options, call);
@@ -126,25 +121,15 @@ nb::object dropout_gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  define(module, "activation", {"x", "function"}, "alpha * function(x) + beta * out. The default function is relu.",
-         activation);
-  define(module, "activation_gradient", {"x", "y", "dy", "function"},
-         "The gradient of x from dy, that of the result y.", activation_gradient);
-  define(module, "softmax", {"x", "axes"}, "alpha * softmax + beta * out, over the named axes or the channel.",
-         softmax);
-  define(module, "softmax_gradient", {"y", "dy", "axes"}, "The gradient of x from dy, that of the result y.",
-         softmax_gradient);
-  define(module, "batch_norm", {"x", "scale", "bias", "mean", "variance"},
-         "scale * (x - mean) / sqrt(variance + epsilon) + bias.", batch_norm);
-  define(module, "batch_norm_training", {"x", "scale", "bias", "running_mean", "running_variance"},
-         "Returns (y, mean, inverse_deviation), and updates the running statistics in place.", batch_norm_training);
-  define(module, "batch_norm_gradient", {"x", "dy", "scale", "mean", "inverse_deviation"},
-         "Returns the gradients of (x, scale, bias), from the statistics that batch_norm_training returned.",
-         batch_norm_gradient);
-  define(module, "dropout", {"x", "probability"},
-         "Returns (y, mask). A seed restarts the generator, which is slow: give it once.", dropout);
-  define(module, "dropout_gradient", {"dy", "mask", "probability"},
-         "The gradient of x, with the mask and probability of the forward call.", dropout_gradient);
+  define(module, "activation", activation);
+  define(module, "activation_gradient", activation_gradient);
+  define(module, "softmax", softmax);
+  define(module, "softmax_gradient", softmax_gradient);
+  define(module, "batch_norm", batch_norm);
+  define(module, "batch_norm_training", batch_norm_training);
+  define(module, "batch_norm_gradient", batch_norm_gradient);
+  define(module, "dropout", dropout);
+  define(module, "dropout_gradient", dropout_gradient);
 });
 
 }  // namespace

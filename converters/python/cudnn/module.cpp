@@ -23,19 +23,14 @@ void bind_explanations(nb::module_& module) {
   nb::class_<Explanation>(module, "Explanation", nb::is_final(), "What an operation does with its operands, and why.")
       .def_ro("operation", &Explanation::operation)
       .def_ro("route", &Explanation::route, "The layout that cuDNN works in.")
+      .def_ro("kernel", &Explanation::kernel, "What does the arithmetic: cuDNN, or one of restride's own kernels.")
       .def_ro("operands", &Explanation::operands)
       .def_ro("pieces", &Explanation::pieces, "How many parts the batch is split into.")
       .def_prop_ro("staged_count", &Explanation::staged_count, "How many operands are staged.")
       .def("__repr__", &Explanation::to_string);
-  module.def(
-      "explain",
-      [](const nb::callable& operation, const nb::args& args, const nb::kwargs& options) {
-        options[Arguments::explain_keyword] = true;
-        return operation(*args, **options);
-      },
-      nb::sig("def explain(operation, /, *args, **options)"),
-      "What `operation(*args, **options)` would do, and why. It needs no GPU, and takes host tensors too.");
 }
+
+std::string path_bytes(nb::handle path) { return nb::bytes(nb::module_::import_("os").attr("fsencode")(path)).c_str(); }
 
 void bind_library(nb::module_& module) {
   using cudnn::LibraryInfo;
@@ -47,11 +42,12 @@ void bind_library(nb::module_& module) {
       });
   module.def("library_info", cudnn::library_info, "Loads cuDNN if no call has yet, and says which it is.");
   module.def(
-      "prefer_library",
-      [](nb::handle path) {
-        cudnn::prefer_library(nb::bytes(nb::module_::import_("os").attr("fsencode")(path)).c_str());
-      },
-      "path"_a, "Names the libcudnn.so.9 to load if the process has none yet.");
+      "prefer_library", [](nb::handle path) { cudnn::prefer_library(path_bytes(path)); }, "path"_a,
+      "Names the libcudnn.so.9 to load if the process has none yet.");
+  module.def(
+      "use_measurement_cache",
+      [](nb::handle path) { cudnn::use_measurement_cache(path.is_none() ? "" : path_bytes(path)); }, "path"_a.none(),
+      "Names the file in which measure=True keeps its winners for later processes. None names no file.");
 }
 
 void bind(nb::module_& module) {

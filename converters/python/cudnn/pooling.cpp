@@ -10,7 +10,7 @@ cudnn::PoolingOptions read_options(Arguments& a) {
   cudnn::PoolingOptions options;
   a.read("window", options.window);
   a.read("stride", options.stride);
-  a.read("padding", options.padding);
+  a.read_padding(options.padding, options.same_padding);
   a.read("mode", options.mode,
          {{"max", max},
           {"max_deterministic", max_deterministic},
@@ -37,9 +37,8 @@ nb::object gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  define(module, "pooling", {"x", "window"}, "alpha * pooling + beta * out, over one to three spatial axes.", pooling);
-  define(module, "pooling_gradient", {"x", "y", "dy", "window"}, "The gradient of x from dy, that of the result y.",
-         gradient);
+  define(module, "pooling", pooling);
+  define(module, "pooling_gradient", gradient);
 });
 
 }  // namespace

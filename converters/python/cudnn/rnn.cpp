@@ -51,7 +51,7 @@ nb::object rnn(Arguments& a) {
     result = cudnn::rnn(x, weights.packed, options, call);
     return Arguments::Results{result->y, result->h, result->c};
   });
-  if (!result) {
+  if (!nb::isinstance<nb::tuple>(results)) {
     return results;  // An explanation.
   }
   Forward forward{nb::cast<Array>(results[0]), nb::cast<Array>(results[1]), item(results, 2)};
@@ -101,9 +101,8 @@ const Bindings bindings([](nb::module_& module) {
       .def_ro("dh", &Gradients::dh, copy)
       .def_ro("dc", &Gradients::dc, copy)
       .def_ro("dweights", &Gradients::dweights, copy);
-  define(module, "rnn", {"x", "weights"}, "Runs a recurrent network over x, which has the axes T, N and C.", rnn);
-  define(module, "rnn_gradient", {"forward", "dy"}, "The gradients of the operands of a call with training=True.",
-         gradient);
+  define(module, "rnn", rnn);
+  define(module, "rnn_gradient", gradient);
 });
 
 }  // namespace

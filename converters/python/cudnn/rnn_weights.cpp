@@ -9,12 +9,10 @@ namespace {
 
 using namespace nb::literals;
 
-Weights make_weights(const nb::args& args, const nb::kwargs& keywords) {
+void construct(Weights* self, Arguments& a) {
   using cudnn::RnnAlgorithm;
   using cudnn::RnnBias;
   using enum cudnn::RnnCell;
-  const std::vector<std::string_view> positional{"cell", "input_size", "hidden_size"};
-  Arguments a("RnnWeights", positional, args, keywords);
   cudnn::RnnSpec spec;
   std::optional<DType> dtype;
   a.read("cell", spec.cell, {{"relu", relu}, {"tanh", tanh}, {"lstm", lstm}, {"gru", gru}});
@@ -35,14 +33,13 @@ Weights make_weights(const nb::args& args, const nb::kwargs& keywords) {
           {"persistent_small", RnnAlgorithm::persistent_small}});
   a.read("tf32", spec.tf32);
   spec.dtype = dtype.value_or(spec.dtype);
-  const nb::handle name = a.take("device");
+  const nb::handle name = a.take();
   const Device device = name ? Device::parse(nb::str(name).c_str()) : Device::cuda();
-  a.refuse_others();
   const cudnn::RnnWeights zeros = [&] {
     const WithoutGil released;
     return cudnn::RnnWeights(spec, device);
   }();
-  return {zeros, Usage().adopt(zeros.space())};  // Both are on the default stream.
+  new (self) Weights(zeros, Usage().adopt(zeros.space()));  // Both are on the default stream.
 }
 
 void load_pytorch(const Weights& weights, nb::handle parameters, nb::handle stream) {
@@ -83,12 +80,11 @@ nb::dict gates(const Weights& weights) {
 
 const Bindings bindings([](nb::module_& module) {
   nb::class_<Weights>(module, "RnnWeights", nb::is_final(), "A recurrent network's weights, packed for cuDNN on a GPU.")
-      .def(
-          "__init__",
-          [](Weights* self, const nb::args& args, const nb::kwargs& keywords) {
-            new (self) Weights(make_weights(args, keywords));
-          },
-          nb::sig("def __init__(self, cell, input_size, hidden_size, **options)"), "All zeros.")
+      .def("__init__", constructor<12>("RnnWeights", construct), "cell"_a.none() = "lstm", "input_size"_a.none() = 0,
+           "hidden_size"_a.none() = 0, nb::kw_only(), "projection_size"_a.none() = 0, "layers"_a.none() = 1,
+           "bidirectional"_a.none() = false, "bias"_a.none() = "both", "skip_input"_a.none() = false,
+           "dtype"_a.none() = "float32", "algorithm"_a.none() = "standard", "tf32"_a.none() = false,
+           "device"_a.none() = "cuda", "All zeros.")
       .def_prop_ro(
           "space", [](const Weights& weights) { return weights.space; },
           "All the weights along one axis, for element-wise updates.")

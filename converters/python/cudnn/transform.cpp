@@ -11,7 +11,7 @@ namespace {
 nb::object transform(Arguments& a) {
   const auto x = a.tensor("x");
   cudnn::TransformOptions options;
-  if (const nb::handle given = a.take("pad")) {
+  if (const nb::handle given = a.take()) {
     std::map<char, std::pair<std::int64_t, std::int64_t>> margins;
     if (!nb::try_cast(given, margins)) {
       a.refuse("pad", given, R"(a dict of the counts before and after each axis, such as {"H": (1, 2)})");
@@ -27,10 +27,7 @@ nb::object transform(Arguments& a) {
   return a.run([&](const auto& call) { return cudnn::transform(x, options, call); });
 }
 
-const Bindings bindings([](nb::module_& module) {
-  define(module, "transform", {"x"}, "A copy of x in another format, padded, folded or unfolded on the way.",
-         transform);
-});
+const Bindings bindings([](nb::module_& module) { define(module, "transform", transform); });
 
 }  // namespace
 }  // namespace restride::python

@@ -25,6 +25,14 @@ std::size_t Arguments::choose(std::string_view name, nb::handle given,
   fail(ErrorCode::invalid_argument, operation_, ": ", name, " is \"", text, "\"; use one of ", list);
 }
 
+void Arguments::read_padding(cudnn::PerAxis& padding, bool& same) {
+  if (const nb::handle given = take(); given && nb::isinstance<nb::str>(given)) {
+    same = choose("padding", given, {"same", "valid"}) == 0;
+  } else if (given) {
+    convert("padding", given, padding);
+  }
+}
+
 void Arguments::convert(std::string_view name, nb::handle given, bool& value) const {
   if (!nb::try_cast(given, value)) {
     refuse(name, given, "True or False");

@@ -32,6 +32,7 @@ struct ConvolutionOptions {
   /// bias or activation. To int8, the value is rounded to nearest, ties to even, and then saturated to [-128, 127].
   std::optional<DType> dtype{};
   /// float32 for the 16-bit types, though float16 may ask for float16; int32 for int8; otherwise the operands' type.
+  /// Unless float32 is named, 16-bit operands may get an engine that rounds its partial sums to their type.
   std::optional<DType> accumulate{};
   /// Let tensor cores round float32 operands to 10 bits of mantissa.
   bool tf32 = false;
@@ -39,6 +40,8 @@ struct ConvolutionOptions {
   bool deterministic = false;
   /// In bytes. Engines that need more are not used.
   std::int64_t workspace_limit = std::int64_t{1} << 30;
+  /// In place of `padding`: as much as gives `ceil(extent / stride)` positions, with any odd one at the far end.
+  bool same_padding = false;
 };
 
 /// Convolves over one to three spatial axes. x has the axes N (which may be absent), C and space; the filter has O, I
@@ -47,7 +50,7 @@ struct ConvolutionOptions {
                                               const ConvolutionOptions& options = {}, const CallOptions& call = {});
 
 /// The same filter, stored so that `convolution` with these arguments need not stage it. The elements of x are not
-/// read. int8 channels that need padding are still padded on each call.
+/// read. A filter that needs padding is still padded on each call.
 [[nodiscard]] RESTRIDE_API Tensor prepare_filter(const Operand& x, const Operand& filter,
                                                  const ConvolutionOptions& options = {}, const CallOptions& call = {});
 
@@ -55,8 +58,8 @@ struct ConvolutionOptions {
 // and a dilation.
 
 /// The gradient of x from that of the result, which is also the transposed convolution of `dy`. `extents` are the
-/// spatial extents of x; if empty, the smallest that give dy's. Alpha, addend, bias and activation apply to this call's
-/// own result.
+/// spatial extents of x; if empty, the smallest that give dy's, or under `same_padding` the largest. Alpha, addend,
+/// bias and activation apply to this call's own result.
 [[nodiscard]] RESTRIDE_API Tensor convolution_data_gradient(const Operand& dy, const Operand& filter,
                                                             const PerAxis& extents = {},
                                                             const ConvolutionOptions& options = {},

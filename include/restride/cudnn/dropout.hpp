@@ -10,14 +10,14 @@ namespace restride::cudnn {
 struct DropoutOptions {
   /// That an element becomes 0. At least 0, and less than 1. The others are divided by `1 - probability`.
   double probability = 0.5;
-  /// Restarts the generator that the handle keeps for the call's stream, which is slow: give it once, and later calls
+  /// Restarts the generator that the handle keeps for the call's stream. Give it once, and later calls
   /// continue the sequence. A generator that never gets one starts at random.
   std::optional<std::uint64_t> seed{};
 };
 
 struct DropoutResult {
   Tensor y;
-  /// cuDNN's record of what it dropped, for `dropout_gradient` alone. Its axes name the order in which x was read.
+  /// The record of what was dropped, for `dropout_gradient` alone. Its axes name the order in which x was read.
   Tensor mask;
 };
 

@@ -28,6 +28,7 @@ struct RESTRIDE_API Explanation {
   std::string route;  ///< The layout that cuDNN works in, such as `channels-last`.
   std::vector<Passage> operands;
   std::int64_t pieces = 1;  ///< How many parts the batch is split into.
+  std::string kernel{};     ///< What does the arithmetic: `cuDNN`, or one of restride's own kernels.
 
   /// How many operands are copied.
   [[nodiscard]] int staged_count() const noexcept;

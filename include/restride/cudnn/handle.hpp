@@ -42,4 +42,9 @@ struct LibraryInfo {
 /// Names a libcudnn.so.9 to take before the system's. It has no effect once cuDNN has been loaded.
 RESTRIDE_API void prefer_library(const std::string& path);
 
+/// Names the file in which calls that measure keep their winners, and look for those of earlier processes. It is
+/// created if it is missing. An empty path names none. Until this is called, `RESTRIDE_CUDNN_CACHE` names the file.
+/// Entries that are damaged, or are for another card or version, are ignored. Throws if the file cannot be opened.
+RESTRIDE_API void use_measurement_cache(const std::string& path);
+
 }  // namespace restride::cudnn

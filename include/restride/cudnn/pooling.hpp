@@ -23,6 +23,8 @@ struct PoolingOptions {
   // result = alpha * pooling + beta * out
   double alpha = 1;
   double beta = 0;
+  /// In place of `padding`: as much as gives `ceil(extent / stride)` positions, with any odd one at the far end.
+  bool same_padding = false;
 };
 
 /// Pools over one to three spatial axes. x is float16, bfloat16, float32, float64 or int8. Windows that would reach

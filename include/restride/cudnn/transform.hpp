@@ -9,7 +9,7 @@ namespace restride::cudnn {
 
 enum class TransformEngine {
   cudnn,     ///< Takes the floating types and the 1-byte ones, and does not keep NaN payloads.
-  restride,  ///< The kernels of `to`. They take any type, and keep every bit.
+  restride,  ///< The kernels of `to`. They take any type, keep every bit, and are the faster.
 };
 
 /// Zeros at the ends of an axis. A negative count crops instead.
@@ -29,7 +29,7 @@ struct TransformOptions {
   PerAxis fold{};
   /// The reverse.
   PerAxis unfold{};
-  TransformEngine engine = TransformEngine::cudnn;
+  TransformEngine engine = TransformEngine::restride;
 };
 
 /// A copy of x in the format that `call` names, or in its `out`. With no padding or folding, x has any 1 to 8 axes.

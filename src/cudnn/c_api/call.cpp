@@ -25,7 +25,7 @@ cudnn::Roles read_roles(const restride_cudnn_options& given) {
 }
 
 cudnn::CallOptions read_call(const restride_cudnn_options& given, const Axes& input) {
-  const restride_options shared{sizeof shared, given.copy, given.bare_format, nullptr, given.stream, 0};
+  const restride_options shared{sizeof shared, given.copy, given.bare_format, nullptr, given.stream, 0, nullptr};
   const Options general = read_options(&shared);
   cudnn::CallOptions call{.format = given.format != nullptr ? given.format : "",
                           .copy = general.to.copy,

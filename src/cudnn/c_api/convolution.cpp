@@ -18,7 +18,8 @@ cudnn::ConvolutionOptions read(const restride_convolution* convolution) {
                                     .alpha = given.alpha != nullptr ? *given.alpha : 1,
                                     .beta = given.beta != nullptr ? *given.beta : 1,
                                     .tf32 = given.tf32 != 0,
-                                    .deterministic = given.deterministic != 0};
+                                    .deterministic = given.deterministic != 0,
+                                    .same_padding = given.same_padding != 0};
   read_per_axis(given.stride, "stride", options.stride);
   read_per_axis(given.padding, "padding", options.padding);
   read_per_axis(given.padding_after, "padding_after", options.padding_after);

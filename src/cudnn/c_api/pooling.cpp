@@ -17,7 +17,8 @@ cudnn::PoolingOptions read(const restride_pooling* pooling) {
   cudnn::PoolingOptions options{.mode = read_constant(given.mode, last_mode, "mode", "RESTRIDE_POOLING_"),
                                 .propagate_nan = given.skip_nan == 0,
                                 .alpha = given.alpha != nullptr ? *given.alpha : 1,
-                                .beta = given.beta != nullptr ? *given.beta : 0};
+                                .beta = given.beta != nullptr ? *given.beta : 0,
+                                .same_padding = given.same_padding != 0};
   read_per_axis(given.window, "window", options.window);
   read_per_axis(given.stride, "stride", options.stride);
   read_per_axis(given.padding, "padding", options.padding);

@@ -12,6 +12,10 @@ PerAxis SlidingWindow::positions(const Layout& image) const {
   PerAxis counts;
   for (int i = 0; i < space.rank(); ++i) {
     const std::int64_t padded = image.extents()[2 + i] + before[i] + after[i];
+    if (keeps_empty && image.extents()[2 + i] == 0) {
+      counts.push_back(0);
+      continue;
+    }
     if (padded < reach(i)) {
       fail(ErrorCode::mismatch, "the window spans ", reach(i), " along ", space[i], ", where the data has only ",
            padded, " with its padding");
@@ -19,6 +23,31 @@ PerAxis SlidingWindow::positions(const Layout& image) const {
     counts.push_back(((padded - reach(i)) / stride[i]) + 1);
   }
   return counts;
+}
+
+void SlidingWindow::pad_to_same(std::span<const std::int64_t> extents) {
+  if (std::max(std::ranges::max(before), std::ranges::max(after)) > 0) {
+    fail(ErrorCode::invalid_argument, "\"same\" works out the padding at both ends; give no other padding with it");
+  }
+  for (int i = 0; i < space.rank(); ++i) {
+    const std::int64_t last_start = (extents[i] - 1) / stride[i] * stride[i];
+    const std::int64_t total = std::max<std::int64_t>(last_start + reach(i) - extents[i], 0);
+    before[i] = total / 2;
+    after[i] = total - before[i];
+  }
+  keeps_empty = true;
+}
+
+cuda::Windows SlidingWindow::undilated(const Layout& result) const {
+  cuda::Windows windows;
+  for (int i = 0; i < space.rank(); ++i) {
+    const int at = 3 - space.rank() + i;
+    windows.size.at(at) = static_cast<std::int32_t>(size[i]);
+    windows.stride.at(at) = static_cast<std::int32_t>(stride[i]);
+    windows.before.at(at) = static_cast<std::int32_t>(before[i]);
+    windows.positions.at(at) = static_cast<std::int32_t>(result.extents()[2 + i]);
+  }
+  return windows;
 }
 
 Axes sliding_axes(const Axes& image) {

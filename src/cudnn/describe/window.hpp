@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/layers/work.hpp"
 #include "restride/cudnn/call.hpp"
 
 namespace restride::cudnn {
@@ -12,9 +13,14 @@ namespace restride::cudnn {
 struct SlidingWindow {
   Axes space;
   PerAxis size, stride, before, after, dilation;
+  bool keeps_empty = false;  ///< Whether an axis without elements has no positions, instead of being too short.
 
   /// How many positions it takes along each axis of `image`. Throws if it does not fit.
   [[nodiscard]] PerAxis positions(const Layout& image) const;
+  /// Sets the padding that gives `ceil(extent / stride)` positions. Throws if other padding is set already.
+  void pad_to_same(std::span<const std::int64_t> extents);
+  /// For restride's kernels, which know no dilation. `result` has an element for each position.
+  [[nodiscard]] cuda::Windows undilated(const Layout& result) const;
   /// How far it reaches along one axis.
   [[nodiscard]] std::int64_t reach(int axis) const { return ((size[axis] - 1) * dilation[axis]) + 1; }
 };

@@ -51,6 +51,8 @@ class Call {
   Route& route(std::string name, const std::function<Order(const Axes&)>& order_of, double penalty = 0);
   /// Says that samples are independent, so that a batch may be split.
   void allow_split() noexcept { job_.splits_batch = true; }
+  /// Says that the body makes its results from empty operands too. It is not run if all results are empty.
+  void allow_empty() noexcept { job_.takes_empty = true; }
   /// Add the settings that bear on which route is fastest, or on whether cuDNN takes it.
   Key& key() noexcept { return job_.key; }
 

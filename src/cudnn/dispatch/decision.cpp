@@ -54,7 +54,7 @@ std::string staging_reason(const Argument& argument, const Form& form) {
 
 }  // namespace
 
-Layout handed_layout(const Argument& argument, const Form& form) {
+Layout dense_layout(const Argument& argument, const Form& form) {
   const Layout& layout = argument.layout;
   std::array<std::int64_t, max_rank> extents{};
   std::ranges::copy(layout.extents(), extents.begin());
@@ -67,18 +67,40 @@ Layout handed_layout(const Argument& argument, const Form& form) {
   return {Format(layout.axes(), form.order), std::span(extents).first(layout.rank())};
 }
 
+Layout handed_layout(const Argument& argument, const Form& form) {
+  if (!form.patches) {
+    return dense_layout(argument, form);
+  }
+  const Layout& layout = argument.layout;
+  const auto [depth, height, width] = form.patches->windows.positions;
+  std::array<std::int64_t, 5> extents{0, 0, depth, height, width};
+  const std::span<std::int64_t> used = std::span(extents).last(layout.rank());
+  used[0] = layout.extents()[0];
+  used[1] = form.patches->length;
+  return {Format(layout.axes(), form.order), used};
+}
+
+bool is_gathered(const Argument& argument, const Form& form) {
+  if (!form.patches) {
+    return false;
+  }
+  // One window that is the whole of a sample is its own patch.
+  const cuda::Windows& windows = form.patches->windows;
+  const std::span<const std::int64_t> space = argument.layout.extents().subspan(2);
+  return windows.positions != cuda::Windows().positions || windows.before != cuda::Windows().before ||
+         !std::ranges::equal(space, std::span(windows.size).last(space.size())) ||
+         form.patches->length * argument.layout.extents()[0] != argument.layout.size();
+}
+
 bool is_staged(const Argument& argument, const Form& form) {
   const bool fits = argument.any_order || (argument.aligned && argument.layout.is_dense(form.order));
   return argument.layout.size() > 0 &&
          (!fits || !form.flips.empty() || !form.spacing.empty() || needed_padding(argument.layout, form) != nullptr);
 }
 
-double copy_microseconds(std::int64_t bytes) {
-  // An H100 or H200, roughly. Only the ratio to an operation's penalties matters, and those scale alike.
-  constexpr double launch = 2;
-  constexpr double bytes_per_microsecond = 1.7e6;
-  return launch + (static_cast<double>(bytes) / bytes_per_microsecond);
-}
+// An H100 or H200, roughly. Only the ratio to an operation's penalties matters, and those scale alike.
+double pass_microseconds(std::int64_t bytes) { return static_cast<double>(bytes) / 1.7e6; }
+double copy_microseconds(std::int64_t bytes) { return 4 + pass_microseconds(bytes); }
 
 std::vector<Candidate> rank_routes(std::span<const Argument> arguments, std::span<const Route> routes,
                                    bool avoid_copies) {
@@ -87,10 +109,15 @@ std::vector<Candidate> rank_routes(std::span<const Argument> arguments, std::spa
     Candidate& candidate = candidates.emplace_back(Candidate{route, routes[route].penalty, 0});
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const Argument& argument = arguments[i];
-      if (const Form& form = routes[route].forms[i]; is_staged(argument, form)) {
+      const Form& form = routes[route].forms[i];
+      if (is_gathered(argument, form)) {
+        candidate.microseconds += copy_microseconds(handed_layout(argument, form).size() * argument.dtype.size());
+        ++candidate.staged;
+      }
+      if (is_staged(argument, form)) {
         const int passes = argument.access == Access::update ? 2 : 1;
         candidate.microseconds +=
-            passes * copy_microseconds(handed_layout(argument, form).size() * argument.dtype.size());
+            passes * copy_microseconds(dense_layout(argument, form).size() * argument.dtype.size());
         ++candidate.staged;
       }
     }
@@ -102,13 +129,16 @@ std::vector<Candidate> rank_routes(std::span<const Argument> arguments, std::spa
 }
 
 Explanation explain_route(std::string_view operation, std::span<const Argument> arguments, const Route& route) {
-  Explanation explanation{std::string(operation), route.name, {}};
+  Explanation explanation{std::string(operation), route.name, {}, 1, std::string(route.kernel)};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     const Form& form = route.forms[i];
     const Layout given = argument.any_order ? handed_layout(argument, {form.order}) : argument.layout;
-    explanation.operands.push_back({std::string(argument.name), given, handed_layout(argument, form),
-                                    is_staged(argument, form) ? staging_reason(argument, form) : ""});
+    std::string reason = is_staged(argument, form) ? staging_reason(argument, form) : "";
+    if (is_gathered(argument, form)) {
+      reason += concat(reason.empty() ? "" : ", and ", "a matrix product of patches is expected to be faster");
+    }
+    explanation.operands.push_back({std::string(argument.name), given, handed_layout(argument, form), reason});
   }
   return explanation;
 }
@@ -119,8 +149,8 @@ std::int64_t samples_per_piece(std::span<const Argument> arguments, const Route&
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     const Form& form = route.forms[i];
-    const bool grows = !form.padding.empty() || !form.spacing.empty();
-    const std::int64_t size = grows ? handed_layout(argument, form).size() : argument.layout.size();
+    const bool grows = !form.padding.empty() || !form.spacing.empty() || form.patches;
+    const std::int64_t size = std::max(grows ? handed_layout(argument, form).size() : 0, argument.layout.size());
     if (size <= limit) {
       continue;
     }

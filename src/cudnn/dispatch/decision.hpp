@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cuda/layers/work.hpp"
 #include "cudnn/runtime/library.hpp"
 #include "restride/cudnn/explain.hpp"
 #include "restride/dtype.hpp"
@@ -43,33 +45,49 @@ struct Spacing {
   std::int64_t step;
 };
 
+/// An image, or a filter as its own only window, with each window gathered into the channels of one position.
+struct Patching {
+  cuda::Windows windows;
+  std::int64_t length;  ///< Of a patch, with its zeros.
+  bool channels_last;
+};
+
 /// How cuDNN gets an operand.
 struct Form {
   Order order;
   std::vector<Padding> padding{};
-  std::string flips{};             ///< The axes that cuDNN sees in reverse.
-  std::vector<Spacing> spacing{};  ///< Only for an operand that is read, and is not padded.
+  std::string flips{};                ///< The axes that cuDNN sees in reverse.
+  std::vector<Spacing> spacing{};     ///< Only for an operand that is read, and is not padded.
+  std::optional<Patching> patches{};  ///< A second step, from or to the dense layout that the rest describes.
 };
+
+inline constexpr std::string_view cudnn_kernel = "cuDNN";
 
 /// One way to run an operation.
 struct Route {
   std::string name;
   std::vector<Form> forms;  ///< One per argument.
   double penalty = 0;       ///< The microseconds that cuDNN is expected to lose against its best route.
+  std::string_view kernel = cudnn_kernel;
 };
 
-/// The dense layout that cuDNN sees. Its strides are packed on extent-1 axes too, where cuDNN looks.
+/// The operand in the form's order, with its zeros. The strides are packed on extent-1 axes too, where cuDNN looks.
+Layout dense_layout(const Argument& argument, const Form& form);
+/// What cuDNN sees: that, or its patches.
 Layout handed_layout(const Argument& argument, const Form& form);
 
+/// Whether it takes a copy to reach the dense layout, and another to reach the patches.
 bool is_staged(const Argument& argument, const Form& form);
+bool is_gathered(const Argument& argument, const Form& form);
 
-/// The expected time for one pass over `bytes`, with its launch.
+/// The expected time to read and write `bytes`, and the same for a copy with its memory and its launch.
+double pass_microseconds(std::int64_t bytes);
 double copy_microseconds(std::int64_t bytes);
 
 struct Candidate {
   std::size_t route;
   double microseconds;  ///< The penalty and the copies.
-  int staged;           ///< How many operands.
+  int staged;           ///< How many copies.
 };
 
 /// All routes, fastest first. Of equals, the one listed first leads. With `avoid_copies`, those that stage nothing do.

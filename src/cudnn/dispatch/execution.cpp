@@ -5,6 +5,7 @@
 
 #include "cudnn/describe/dimensions.hpp"
 #include "cudnn/dispatch/staging.hpp"
+#include "cudnn/runtime/measurements.hpp"
 #include "layout/message.hpp"
 
 namespace restride::cudnn {
@@ -15,24 +16,23 @@ bool is_written(const Argument& argument) { return argument.access != Access::re
 /// Stages, runs the body and copies back, for the samples in `range`, or for all.
 void run_piece(const Job& job, const Route& route, const std::optional<Slice>& range, Session& session,
                const Body& body) {
-  std::vector<TensorView> operands;
+  std::vector<Staging> stagings;
   std::vector<TensorView> handed;
-  operands.reserve(job.arguments.size());
+  stagings.reserve(job.arguments.size());
   handed.reserve(job.arguments.size());
   for (std::size_t i = 0; i < job.arguments.size(); ++i) {
     Argument argument = job.arguments[i];
     const TensorView& whole = *job.tensors[i];
-    const TensorView& operand =
-        operands.emplace_back(range && argument.batched ? whole.slice(whole.layout().axes()[0], *range) : whole);
+    const TensorView operand = range && argument.batched ? whole.slice(whole.layout().axes()[0], *range) : whole;
     argument.layout = operand.layout();
     argument.aligned = is_aligned(operand.data());
     argument.any_order = false;
-    handed.push_back(hand_over(session, operand, argument, route.forms[i]));
+    handed.push_back(stagings.emplace_back(session, operand, argument, route.forms[i]).handed());
   }
-  body(session, handed);
+  body(session, {handed, &route});
   for (std::size_t i = 0; i < job.arguments.size(); ++i) {
     if (is_written(job.arguments[i])) {
-      take_back(session, handed[i], operands[i], route.forms[i]);
+      stagings[i].take_back(session);
     }
   }
 }
@@ -54,17 +54,12 @@ void run_route(const Job& job, const Route& route, const CallOptions& options, S
   }
 }
 
-/// The job with its results allocated for `route`.
-Job placed(Job job, const Route& route, const Session& session) {
-  allocate_results(job, route, session.device(), session.context());
-  return job;
-}
-
 /// A result that is left in a usually slower order is charged for its conversion, which would fall to the next call.
 double seconds_passed_on(const Job& job, const Route& route) {
+  const double least_penalty = std::ranges::min(job.routes, {}, &Route::penalty).penalty;
   double microseconds = 0;
   for (const Argument& argument : job.arguments) {
-    if (argument.any_order && route.penalty > 0) {
+    if (argument.any_order && route.penalty > least_penalty) {
       microseconds += copy_microseconds(argument.layout.size() * argument.dtype.size());
     }
   }
@@ -87,7 +82,8 @@ std::optional<std::size_t> fastest_route(const Job& job, std::span<const Candida
   for (const Candidate& candidate : candidates) {
     try {
       const Route& route = job.routes[candidate.route];
-      const Job trial = placed(job, route, session);
+      Job trial = job;
+      allocate_results(trial, route, session.device(), session.context());
       const double seconds =
           session.time([&] { run_route(trial, route, options, session, body); }) + seconds_passed_on(job, route);
       if (seconds < least) {
@@ -113,6 +109,28 @@ Key signature(const Job& job, const CallOptions& options) {
   return key;
 }
 
+/// The route that an earlier process measured to be the fastest, or else this one, unless the stream is being captured.
+std::optional<std::size_t> measured_route(const Job& job, std::span<const Candidate> candidates, const Key& key,
+                                          const CallOptions& options, Session& session, const Body& body) {
+  const auto winner = [&](std::size_t route) {
+    return Winner{digest(job.routes[route].name), digest(job.routes[route].kernel), 0};
+  };
+  const std::optional<Winner> recalled = recall(session.device(), key);
+  for (const Candidate& candidate : candidates) {
+    if (winner(candidate.route) == recalled) {
+      return candidate.route;
+    }
+  }
+  if (cuda::is_capturing(session.device(), options.context.stream)) {
+    return std::nullopt;
+  }
+  const std::optional<std::size_t> fastest = fastest_route(job, candidates, options, session, body);
+  if (fastest) {
+    record(session.device(), key, winner(*fastest));
+  }
+  return fastest;
+}
+
 }  // namespace
 
 Split split_batch(const Job& job, const Route& route, const CallOptions& options) {
@@ -125,38 +143,34 @@ Split split_batch(const Job& job, const Route& route, const CallOptions& options
 
 void allocate_results(Job& job, const Route& route, Device device, const Context& context) {
   for (std::size_t i = 0; i < job.arguments.size(); ++i) {
-    if (const Argument& argument = job.arguments[i]; !job.tensors[i]) {
-      const Layout layout = argument.any_order ? handed_layout(argument, {route.forms[i].order}) : argument.layout;
+    if (const Argument& argument = job.arguments[i]; !job.tensors[i] || argument.any_order) {
+      const Layout layout = argument.any_order ? dense_layout(argument, {route.forms[i].order}) : argument.layout;
       job.tensors[i] =
           Tensor::empty(Format("E"), {layout.stored_size()}, argument.dtype, device, context).through({layout});
     }
   }
 }
 
-const Route& execute(Job& job, std::span<const Candidate> candidates, Device device, const CallOptions& options,
+const Route& execute(Job& job, std::span<Candidate> candidates, Device device, const CallOptions& options,
                      const Body& body) {
   Session session(device, options);
   const Key key = signature(job, options);
+  const auto* remembered = session.find<std::size_t>(key);
   std::optional<std::size_t> known;
-  if (const auto* remembered = session.find<std::size_t>(key)) {
+  if (remembered != nullptr) {
     known = *remembered;
+  } else if (options.measure) {
+    known = measured_route(job, candidates, key, options, session, body);
   }
-  const bool may_remember = !known && !(options.measure && cuda::is_capturing(device, options.context.stream));
-  if (may_remember && options.measure) {
-    known = fastest_route(job, candidates, options, session, body);
-  }
+  std::ranges::stable_partition(candidates, [&](const Candidate& candidate) { return candidate.route == known; });
 
   std::string refusals;
   for (const Candidate& candidate : candidates) {
-    if (known && *known != candidate.route) {
-      continue;
-    }
     const Route& route = job.routes[candidate.route];
     try {
-      Job attempt = placed(job, route, session);
-      run_route(attempt, route, options, session, body);
-      job.tensors = std::move(attempt.tensors);
-      if (may_remember) {
+      allocate_results(job, route, device, options.context);
+      run_route(job, route, options, session, body);
+      if (remembered == nullptr && (known || !options.measure)) {
         session.remember(key, std::make_shared<std::size_t>(candidate.route));
       }
       return route;

@@ -10,7 +10,9 @@
 namespace restride::cudnn {
 
 /// The operands as cuDNN gets them: dense and aligned, with their axes in its order, in the order of their declaration.
-using Handed = std::span<const TensorView>;
+struct Handed : std::span<const TensorView> {
+  const Route* route = nullptr;  ///< That brought them here.
+};
 
 /// Makes an operation's cuDNN calls. If it throws `unsupported`, which it must do before it writes, the next route is
 /// tried. It runs once per piece of the batch, and several times while routes are timed.
@@ -26,6 +28,8 @@ struct Job {
   Key key;
   /// Whether samples are independent. They are the first axis of the first argument.
   bool splits_batch = false;
+  /// Whether the body makes its results from empty operands too.
+  bool takes_empty = false;
 };
 
 /// How many samples each piece of the batch has on `route`, and how many pieces that makes.
@@ -40,7 +44,7 @@ void allocate_results(Job& job, const Route& route, Device device, const Context
 
 /// Runs the job on the first of `candidates` that cuDNN takes, or on the fastest if the options ask to measure, and
 /// returns that route. Fills in the job's results.
-const Route& execute(Job& job, std::span<const Candidate> candidates, Device device, const CallOptions& options,
+const Route& execute(Job& job, std::span<Candidate> candidates, Device device, const CallOptions& options,
                      const Body& body);
 
 }  // namespace restride::cudnn

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cudnn/dispatch/decision.hpp"
 #include "layout/message.hpp"
 #include "restride/cudnn/call.hpp"
 
@@ -63,8 +64,9 @@ int Explanation::staged_count() const noexcept {
 }
 
 std::string Explanation::to_string() const {
-  std::string text = concat(operation, ", ", route, pieces > 1 ? concat(", in ", pieces, " pieces") : "", ": ",
-                            staged_count(), staged_count() == 1 ? " operand is staged" : " operands are staged");
+  std::string text = concat(operation, ", ", route, kernel == cudnn_kernel ? "" : concat(", on ", kernel),
+                            pieces > 1 ? concat(", in ", pieces, " pieces") : "", ": ", staged_count(),
+                            staged_count() == 1 ? " operand is staged" : " operands are staged");
   for (const Passage& operand : operands) {
     text +=
         concat("\n  ", operand.name, ' ', operand.given,

@@ -44,11 +44,12 @@ bool same_elements(const Tensor& a, const Tensor& b) {
        grows ? "" : concat(", or store the operands ", explanation.route));
 }
 
-/// Whether a piece of the batch would start at an address that cuDNN cannot take.
+/// Whether a piece of the batch would have gaps, or start at an address that cuDNN cannot take.
 bool misaligns(const Job& job, const Split& split) {
   return split.pieces > 1 && std::ranges::any_of(job.arguments, [&](const Argument& argument) {
            const std::int64_t sample = argument.batched ? argument.layout.size() / argument.layout.extents()[0] : 0;
-           return sample * split.samples * argument.dtype.size() % alignment != 0;
+           return sample * split.samples * argument.dtype.size() % alignment != 0 ||
+                  (argument.batched && !argument.any_order && argument.layout.strides()[0] != sample);
          });
 }
 
@@ -109,8 +110,9 @@ std::vector<Tensor> Call::finish(const Body& body) {
   const auto is_empty = [](const Argument& argument) { return argument.layout.size() == 0; };
   const bool writes = std::ranges::any_of(
       job_.arguments, [&](const Argument& argument) { return argument.access != Access::read && !is_empty(argument); });
-  if (const auto empty = std::ranges::find_if(job_.arguments, is_empty); writes && empty != job_.arguments.end()) {
-    fail(ErrorCode::unsupported, empty->name, " is empty, and cuDNN makes no result from nothing");
+  if (const auto empty = std::ranges::find_if(job_.arguments, is_empty);
+      writes && !job_.takes_empty && empty != job_.arguments.end()) {
+    fail(ErrorCode::unsupported, empty->name, " is empty, and this result has no value without its elements");
   }
 
   const bool never = options_.copy == CopyPolicy::never;
@@ -132,7 +134,8 @@ std::vector<Tensor> Call::finish(const Body& body) {
     }
     if (const Split split = split_batch(job_, *route, options_); misaligns(job_, split)) {
       fail(ErrorCode::copy_required, "cannot run without a copy: pieces of ", split.samples,
-           " samples do not start at multiples of ", alignment, " bytes; allow copies, or change the batch limit");
+           " samples are not dense blocks that start at multiples of ", alignment,
+           " bytes; allow copies, or change the batch limit");
     }
     std::erase_if(candidates, [](const Candidate& candidate) { return candidate.staged > 0; });
   }

@@ -1,6 +1,5 @@
 #include "cudnn/dispatch/staging.hpp"
 
-#include "cuda/backend.hpp"
 #include "cudnn/describe/roles.hpp"
 #include "layout/message.hpp"
 
@@ -41,17 +40,14 @@ struct Pair {
   TensorView padded;
 };
 
-}  // namespace
-
-TensorView hand_over(Session& session, const TensorView& operand, const Argument& argument, const Form& form) {
-  const Layout layout = handed_layout(argument, form);
+TensorView make_dense(Session& session, const TensorView& operand, const Argument& argument, const Form& form) {
+  const Layout layout = dense_layout(argument, form);
   if (!is_staged(argument, form)) {
     return operand.through({layout});
   }
   const TensorView staged = session.temporary(layout, operand.dtype());
   if (!form.spacing.empty()) {
-    cuda::clear(staged.mutable_data(), layout.size() * staged.dtype().size(), session.device(),
-                session.context().stream);
+    session.clear(staged);
   }
   if (argument.access != Access::write) {
     const Pair pair(operand, staged, form);
@@ -64,9 +60,26 @@ TensorView hand_over(Session& session, const TensorView& operand, const Argument
   return staged;
 }
 
-void take_back(Session& session, const TensorView& handed, const TensorView& operand, const Form& form) {
-  if (handed.data() != operand.data()) {
-    const Pair pair(operand, handed, form);
+}  // namespace
+
+Staging::Staging(Session& session, const TensorView& operand, const Argument& argument, const Form& form)
+    : operand_(operand), form_(form), dense_(make_dense(session, operand, argument, form)) {
+  if (is_gathered(argument, form)) {
+    patches_ = session.temporary(handed_layout(argument, form), operand.dtype());
+    if (argument.access != Access::write) {
+      session.queue(cuda::Patches{dense_, *patches_, form.patches->windows, form.patches->channels_last});
+    }
+  } else if (form.patches) {
+    patches_ = dense_.through({handed_layout(argument, form)});
+  }
+}
+
+void Staging::take_back(Session& session) const {
+  if (handed().data() != dense_.data()) {
+    session.queue(cuda::Patches{dense_, *patches_, form_.patches->windows, form_.patches->channels_last, true});
+  }
+  if (dense_.data() != operand_.data()) {
+    const Pair pair(operand_, dense_, form_);
     pair.filled().copy_to(pair.operand, session.context());
   }
 }

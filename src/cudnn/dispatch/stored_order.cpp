@@ -45,12 +45,12 @@ std::vector<Order> stored_orders(const Call& call) {
   return orders;
 }
 
-void add_order_routes(Call& call, const std::vector<Order>& orders,
+void add_order_routes(Call& call, const std::vector<Order>& orders, std::string_view kernel,
                       const std::function<double(const Order&)>& penalty) {
   for (auto order = orders.begin(); order != orders.end(); ++order) {
     if (std::find(orders.begin(), order, *order) == order) {
-      const Route& route =
-          call.route(order->to_string(), [&](const Axes&) { return *order; }, penalty ? penalty(*order) : 0);
+      Route& route = call.route(order->to_string(), [&](const Axes&) { return *order; }, penalty ? penalty(*order) : 0);
+      route.kernel = kernel;
       // A route is remembered by its place in this list, which extents and strides alone do not settle.
       call.key().add(route.name);
     }
@@ -74,36 +74,10 @@ Order gathered(const Order& order, const Axes& marked) {
   return Order(concat(without(order.slowest_first(), marked), marked));
 }
 
-std::vector<std::string> runs(const Layout& layout, const Order& order, const Axes& marked) {
-  std::vector<std::string> found;
-  for (const char axis : order.slowest_first().letters()) {
-    if (layout.extent(axis) == 1) {
-      continue;
-    }
-    if (found.empty() || marked.contains(found.back().front()) != marked.contains(axis)) {
-      found.emplace_back();
-    }
-    found.back() += axis;
-  }
-  return found;
-}
-
 TensorView reshaped(const TensorView& view, std::vector<std::int64_t> extents) {
   constexpr std::string_view letters = "ABCDEFGHIJKLMNOP";
   extents.resize(std::max<std::size_t>(extents.size(), 4), 1);
   return view.through({Layout(Format(letters.substr(0, extents.size())), extents)});
-}
-
-TensorView merged(const TensorView& view, const std::vector<std::string>& groups) {
-  // A lone run stands as the channels of one sample, as in `flat`.
-  std::vector<std::int64_t> extents(groups.size() == 1 ? 1 : 0, 1);
-  for (const std::string& group : groups) {
-    std::int64_t& extent = extents.emplace_back(1);
-    for (const char axis : group) {
-      extent *= view.layout().extent(axis);
-    }
-  }
-  return reshaped(view, std::move(extents));
 }
 
 }  // namespace restride::cudnn

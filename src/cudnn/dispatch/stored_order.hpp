@@ -6,7 +6,7 @@
 #include "cudnn/dispatch/call.hpp"
 
 // For operations to which the axes mean nothing, or only "marked or not". They run in whichever order their operands
-// are stored in, which cuDNN is shown as a row-major tensor with a few merged axes.
+// are stored in, which their kernel sees as a row-major tensor with a few merged axes.
 namespace restride::cudnn {
 
 /// The axes of `layout`, slowest first. Declare operands with these, so that a split cuts the outermost.
@@ -25,7 +25,7 @@ void allow_split_outside(Call& call, const Axes& whole = {});
 /// The orders of the operands that are as large as the first.
 std::vector<Order> stored_orders(const Call& call);
 /// Adds a route for each distinct order, which all operands get.
-void add_order_routes(Call& call, const std::vector<Order>& orders,
+void add_order_routes(Call& call, const std::vector<Order>& orders, std::string_view kernel,
                       const std::function<double(const Order&)>& penalty = {});
 
 /// Throws unless `named` are all among `axes`.
@@ -34,13 +34,7 @@ Axes without(const Axes& axes, const Axes& dropped);
 /// `order`, with the `marked` axes moved innermost, in their own order.
 Order gathered(const Order& order, const Axes& marked);
 
-/// The longest runs of `order` that are all marked or all unmarked. Axes of extent 1 are left out.
-std::vector<std::string> runs(const Layout& layout, const Order& order, const Axes& marked);
-
 /// A dense view's memory as a row-major tensor, to which axes of extent 1 are appended up to rank 4.
 TensorView reshaped(const TensorView& view, std::vector<std::int64_t> extents);
-/// The same, with one axis for each of `groups`.
-TensorView merged(const TensorView& view, const std::vector<std::string>& groups);
-inline TensorView flat(const TensorView& view) { return reshaped(view, {1, view.layout().size()}); }
 
 }  // namespace restride::cudnn

@@ -1,18 +1,17 @@
 #include "cudnn/graph/engines.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "layout/message.hpp"
 
 namespace restride::cudnn {
 namespace {
 
-template <class Note, std::size_t Capacity>
+template <class Note>
 std::vector<Note> read_notes(const Node& engine, Node::Name name, cudnnBackendAttributeType_t type) {
-  std::array<Note, Capacity> notes{};
-  const std::int64_t count = engine.read(name, type, Capacity, notes.data());
-  return {notes.begin(), notes.begin() + std::min<std::int64_t>(count, Capacity)};
+  std::vector<Note> notes(32);  // The library may know more kinds than its headers did.
+  notes.resize(std::min<std::size_t>(engine.read(name, type, std::ssize(notes), notes.data()), notes.size()));
+  return notes;
 }
 
 bool is_allowed(cudnnBackendNumericalNote_t note, const EngineRules& rules) {
@@ -29,18 +28,17 @@ bool is_allowed(cudnnBackendBehaviorNote_t note, const EngineRules& rules) {
          (note != CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION || !rules.optional);
 }
 
-bool is_allowed(const Node& configuration, const EngineRules& rules) {
-  const Node engine = configuration.read_nodes(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+bool is_allowed(const Node& engine, const EngineRules& rules) {
   const auto allowed = [&](auto note) { return is_allowed(note, rules); };
-  const auto numerics = read_notes<cudnnBackendNumericalNote_t, CUDNN_NUMERICAL_NOTE_TYPE_COUNT>(
-      engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
+  const auto numerics =
+      read_notes<cudnnBackendNumericalNote_t>(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE);
   if (rules.optional && rules.tensor_cores && std::ranges::count(numerics, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) == 0) {
     return false;
   }
   return std::ranges::all_of(numerics, allowed) &&
-         std::ranges::all_of(read_notes<cudnnBackendBehaviorNote_t, CUDNN_BEHAVIOR_NOTE_TYPE_COUNT>(
-                                 engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE),
-                             allowed);
+         std::ranges::all_of(
+             read_notes<cudnnBackendBehaviorNote_t>(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE),
+             allowed);
 }
 
 std::vector<Node> configurations(const Node& graph, cudnnBackendHeurMode_t mode) {
@@ -67,8 +65,8 @@ void attempt(std::string& why_not, const Attempt& step) {
 
 }  // namespace
 
-GraphPlan::GraphPlan(cudnnHandle_t handle, const Graph& graph, const Node& configuration)
-    : plan_(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR), ids_(graph.ids()) {
+GraphPlan::GraphPlan(cudnnHandle_t handle, const Graph& graph, const Node& configuration, Offer offer)
+    : plan_(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR), offer_(offer), ids_(graph.ids()) {
   plan_.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle)
       .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
       .finalize()
@@ -88,15 +86,22 @@ void GraphPlan::run(Session& session, std::span<const void* const> slots) const 
 }
 
 std::vector<GraphPlan> find_plans(cudnnHandle_t handle, const Graph& graph, const EngineRules& rules, std::size_t most,
-                                  std::string& why_none) {
+                                  std::string& why_none, std::optional<Offer> only) {
   std::vector<GraphPlan> plans;
   std::string failure;
   int ruled_out = 0;
   std::int64_t least_workspace = 0;
-  const auto consider = [&](const Node& configuration) {
-    if (!is_allowed(configuration, rules)) {
+  std::int64_t place = 0;
+  const auto consider = [&](const Node& configuration, Offer offer) {
+    const Node engine = configuration.read_nodes(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1).at(0);
+    engine.read(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &offer.engine);
+    if (offer.engine == rules.banned || (only && offer != *only)) {
+      return;
+    }
+    if (!is_allowed(engine, rules)) {
       ++ruled_out;
-    } else if (const GraphPlan plan(handle, graph, configuration); plan.workspace_bytes() <= rules.workspace_limit) {
+    } else if (const GraphPlan plan(handle, graph, configuration, offer);
+               plan.workspace_bytes() <= rules.workspace_limit) {
       plans.push_back(plan);
     } else if (least_workspace == 0 || plan.workspace_bytes() < least_workspace) {
       least_workspace = plan.workspace_bytes();
@@ -113,7 +118,7 @@ std::vector<GraphPlan> find_plans(cudnnHandle_t handle, const Graph& graph, cons
         attempt(failure, [&] { offered = configurations(whole, mode); });
       }
       for (std::size_t i = 0; i < offered.size() && plans.size() < most; ++i) {
-        attempt(failure, [&] { consider(offered[i]); });
+        attempt(failure, [&] { consider(offered[i], {place++}); });
       }
     }
   });

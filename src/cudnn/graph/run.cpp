@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "cudnn/runtime/measurements.hpp"
 #include "layout/message.hpp"
 
 namespace restride::cudnn {
@@ -32,7 +33,22 @@ std::vector<Choice> find_choices(const Session& session, const Variants& list, b
   return choices;
 }
 
-std::shared_ptr<Choice> fastest(Session& session, const Variants& variants, const Launch& launch) {
+/// Null unless an earlier winner is still on offer.
+std::shared_ptr<Choice> recalled(const Session& session, const Key& key, const Variants& list) {
+  const std::optional<Winner> winner = recall(session.device(), key);
+  const std::vector<Variant> variants = winner ? list(true) : std::vector<Variant>();
+  if (!winner || (*winner)[0] >= variants.size()) {
+    return nullptr;
+  }
+  const auto [index, place, engine] = *winner;
+  std::string why_none;
+  const std::vector<GraphPlan> plans =
+      find_plans(session.handle(), variants[index].build(), variants[index].rules, 1, why_none,
+                 Offer{static_cast<std::int64_t>(place), static_cast<std::int64_t>(engine)});
+  return plans.empty() ? nullptr : std::make_shared<Choice>(Choice{plans.front(), index});
+}
+
+std::shared_ptr<Choice> fastest(Session& session, const Key& key, const Variants& variants, const Launch& launch) {
   const std::vector<Choice> choices = find_choices(session, variants, true);
   const Choice* best = &choices.front();
   double least = std::numeric_limits<double>::infinity();
@@ -45,6 +61,9 @@ std::shared_ptr<Choice> fastest(Session& session, const Variants& variants, cons
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): if none runs, the first one's own run reports why.
     }
   }
+  const Offer offer = best->plan.offer();
+  record(session.device(), key,
+         {best->variant, static_cast<std::uint64_t>(offer.place), static_cast<std::uint64_t>(offer.engine)});
   return std::make_shared<Choice>(*best);
 }
 
@@ -55,8 +74,12 @@ void run_graph(Session& session, const Key& key, const Variants& variants, const
   if (session.measures()) {
     const Key measured("measured", key);
     choice = session.find<Choice>(measured);
-    if (choice == nullptr && session.is_trial) {
-      choice = session.remember(measured, fastest(session, variants, launch));
+    if (choice == nullptr) {
+      std::shared_ptr<Choice> found = recalled(session, measured, variants);
+      if (found == nullptr && session.is_trial) {
+        found = fastest(session, measured, variants, launch);
+      }
+      choice = found != nullptr ? session.remember(measured, found) : nullptr;
     }
   }
   if (choice == nullptr) {

@@ -1,3 +1,5 @@
+// Batch normalisation runs on restride's own kernels. cuDNN's are fast only channels-last, for some types, and with a
+// reserve that would have to pass from training to the gradient.
 #include "restride/cudnn/batch_norm.hpp"
 
 #include <algorithm>
@@ -50,17 +52,13 @@ class Normalization {
 
   void add_routes() const {
     call_.key().add(per_activation_);
-    if (!per_activation_) {
-      // When measured, these two ran alike, and any other order 14 to 31 times slower.
-      call_.route("channels-first", channels_first);
-      call_.route("channels-last", channels_last);
-      return;
-    }
     std::vector<Order> orders = stored_orders(call_);
     for (Order& order : orders) {
-      order = gathered(order, without(order.slowest_first(), input_.axes().letters().substr(0, 1)));
+      order = per_activation_ ? gathered(order, without(order.slowest_first(), input_.axes().letters().substr(0, 1)))
+                              : order;
     }
-    add_order_routes(call_, orders);
+    add_order_routes(call_, orders, "restride's batch-norm kernels");
+    call_.allow_empty();
   }
 
  private:
@@ -71,38 +69,39 @@ class Normalization {
   std::vector<std::int64_t> extents_;  // Of each parameter.
 };
 
-/// The arguments that all three calls take. Space is merged into one axis, or per activation into the channel.
-struct Described {
-  Described(Session& session, const TensorView& x, const TensorView& scale, const BatchNormOptions& options)
-      : mode(options.per_activation ? CUDNN_BATCHNORM_PER_ACTIVATION : CUDNN_BATCHNORM_SPATIAL),
-        alpha(options.alpha, x.dtype()),
-        beta(options.beta, x.dtype()),
-        parameters(tensor_descriptor(session, flat(scale))) {
-    const Layout& layout = x.layout();
-    const std::int64_t samples = layout.extents()[0];
-    const std::int64_t channels = scale.layout().size();
-    const bool first = options.per_activation || layout.is_dense(channels_first(layout.axes()));
-    const Format format(first ? "NCHW" : "NCHW@NHWC");
-    data = tensor_descriptor(session,
-                             x.through({Layout(format, {samples, channels, layout.size() / samples / channels, 1})}));
-  }
+/// Per activation, space counts as part of the channel.
+cuda::BatchNorm work_on(cuda::BatchNorm::Pass pass, const TensorView& x, const TensorView& scale,
+                        const BatchNormOptions& options) {
+  const std::int64_t channels = scale.layout().size();
+  const std::int64_t inner = options.per_activation ? 1 : x.layout().strides()[1];
+  return {.pass = pass,
+          .dtype = x.dtype(),
+          .outer = x.layout().size() / channels / inner,
+          .channels = channels,
+          .inner = inner,
+          .epsilon = options.epsilon,
+          .alpha = options.alpha,
+          .beta = options.beta,
+          .x = x.data(),
+          .scale = scale.data()};
+}
 
-  cudnnBatchNormMode_t mode;
-  Scalar alpha;
-  Scalar beta;
-  cudnnTensorDescriptor_t parameters;
-  cudnnTensorDescriptor_t data = nullptr;
-};
+/// Queues a pass that also gives two values for each channel. For an empty batch those are zeros.
+void queue_with(Session& session, cuda::BatchNorm& work, const TensorView& first, const TensorView& second) {
+  if (work.outer == 0) {
+    session.clear(first);
+    session.clear(second);
+    return;
+  }
+  work.results = {first.mutable_data(), second.mutable_data()};
+  session.queue(work);
+}
 
 }  // namespace
 
 Tensor batch_norm(const Operand& x, const Operand& scale, const Operand& bias, const Operand& mean,
                   const Operand& variance, const BatchNormOptions& options, const CallOptions& call) {
-  // cuDNN's inference is known to fail past 65535 samples. This limit also keeps every piece aligned.
-  constexpr std::int64_t most_samples = 65536 - alignment;
-  CallOptions limited = call;
-  limited.batch_limit = call.batch_limit == 0 ? most_samples : std::min(call.batch_limit, most_samples);
-  return run("batch_norm", limited, [&](Call& declared) -> Body {
+  return run("batch_norm", call, [&](Call& declared) -> Body {
     const Normalization norm(declared, x, options);
     norm.parameter("scale", scale);
     norm.parameter("bias", bias);
@@ -112,11 +111,12 @@ Tensor batch_norm(const Operand& x, const Operand& scale, const Operand& bias, c
     norm.add_routes();
     declared.allow_split();
     return [&](Session& session, Handed operands) {
-      const Described as(session, operands[0], operands[1], options);
-      RESTRIDE_CUDNN_CALL(cudnnBatchNormalizationForwardInference, session.handle(), as.mode, as.alpha.get(),
-                          as.beta.get(), as.data, operands[0].data(), as.data, operands[5].mutable_data(),
-                          as.parameters, operands[1].data(), operands[2].data(), operands[3].data(), operands[4].data(),
-                          options.epsilon);
+      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::inference, operands[0], operands[1], options);
+      work.bias = operands[2].data();
+      work.mean = operands[3].data();
+      work.spread = operands[4].data();
+      work.y = operands[5].mutable_data();
+      session.queue(work);
     };
   })[0];
 }
@@ -141,13 +141,14 @@ BatchNormResult batch_norm_training(const Operand& x, const Operand& scale, cons
     }
     norm.add_routes();
     return [&](Session& session, Handed operands) {
-      const Described as(session, operands[0], operands[1], options);
-      RESTRIDE_CUDNN_CALL(cudnnBatchNormalizationForwardTraining, session.handle(), as.mode, as.alpha.get(),
-                          as.beta.get(), as.data, operands[0].data(), as.data, operands[3].mutable_data(),
-                          as.parameters, operands[1].data(), operands[2].data(), running ? running->momentum : 0,
-                          running ? operands[6].mutable_data() : nullptr,
-                          running ? operands[7].mutable_data() : nullptr, options.epsilon, operands[4].mutable_data(),
-                          operands[5].mutable_data());
+      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::training, operands[0], operands[1], options);
+      work.bias = operands[2].data();
+      work.y = operands[3].mutable_data();
+      if (running) {
+        work.running = {operands[6].mutable_data(), operands[7].mutable_data()};
+        work.momentum = running->momentum;
+      }
+      queue_with(session, work, operands[4], operands[5]);
     };
   });
   return {results[0], results[1], results[2]};
@@ -168,12 +169,12 @@ BatchNormGradients batch_norm_gradient(const Operand& x, const Operand& dy, cons
     norm.statistic("dbias", like);
     norm.add_routes();
     return [&](Session& session, Handed operands) {
-      const Described as(session, operands[0], operands[2], options);
-      RESTRIDE_CUDNN_CALL(cudnnBatchNormalizationBackward, session.handle(), as.mode, as.alpha.get(), as.beta.get(),
-                          as.alpha.get(), Scalar(0, x.dtype()).get(), as.data, operands[0].data(), as.data,
-                          operands[1].data(), as.data, operands[5].mutable_data(), as.parameters, operands[2].data(),
-                          operands[6].mutable_data(), operands[7].mutable_data(), options.epsilon, operands[3].data(),
-                          operands[4].data());
+      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::gradient, operands[0], operands[2], options);
+      work.dy = operands[1].data();
+      work.mean = operands[3].data();
+      work.spread = operands[4].data();
+      work.y = operands[5].mutable_data();
+      queue_with(session, work, operands[6], operands[7]);
     };
   });
   return {results[0], results[1], results[2]};

@@ -101,9 +101,8 @@ void compute_unlabelled(Session& session, std::int64_t n, std::int64_t steps, co
   const Slice blank{0, 1};
   sequence(x).copy_to(logits, context);
   softmax(CUDNN_SOFTMAX_LOG);
-  cuda::reduce(
-      {.x = result.slice('C', blank), .axes = "N", .alpha = -1, .y = static_cast<float*>(loss.mutable_data()) + n},
-      [&](std::size_t bytes) { return session.workspace(bytes); }, context.stream);
+  session.queue(cuda::Reduction{
+      .x = result.slice('C', blank), .axes = "N", .alpha = -1, .y = static_cast<float*>(loss.mutable_data()) + n});
   if (dx != nullptr) {
     softmax(CUDNN_SOFTMAX_ACCURATE);
     result.copy_to(sequence(*dx), context);
@@ -118,7 +117,7 @@ void compute(Session& session, const Targets& targets, const CtcOptions& options
   }
   if (dx != nullptr) {
     // cuDNN does not write past the end of a sequence.
-    cuda::clear(dx->mutable_data(), dx->bytes(), session.device(), session.context().stream);
+    session.clear(*dx);
   }
   if (targets.unlabelled.size() < targets.steps.size()) {
     call_cudnn(session, targets, options, x, loss, dx);

@@ -1,12 +1,10 @@
 #include "restride/cudnn/elementwise.hpp"
 
 #include "cudnn/dispatch/stored_order.hpp"
-#include "cudnn/ops/arithmetic.hpp"
+#include "cudnn/ops/pointwise.hpp"
 
 namespace restride::cudnn {
 namespace {
-
-constexpr std::size_t most_dimensions = 5;
 
 /// A dense layout with the result's axes and extents.
 Layout common_shape(const Layout& a, const Layout& b) {
@@ -45,14 +43,14 @@ struct Term {
   std::string repeated;
 };
 
-Tensor binary(std::string_view name, cudnnOpTensorOp_t operation, const Operand& a, const Operand& b,
+Tensor binary(std::string_view name, cuda::Join join, const Operand& a, const Operand& b,
               const ElementwiseOptions& options, const CallOptions& call) {
   return run(name, call, [&](Call& declared) -> Body {
     const Layout shape = common_shape(a.layout(), b.layout());
     Term first("a", a, options.alpha, shape);
     Term second("b", b, options.alpha_b, shape);
-    // cuDNN repeats only its second operand, and overwrites only its first. All these operations commute.
-    if (second.repeated.empty() && (!first.repeated.empty() || (call.out && call.out->data() == b.data()))) {
+    // The result follows the first operand, which is best a whole one. All these operations commute.
+    if (second.repeated.empty() && !first.repeated.empty()) {
       std::swap(first, second);
     }
     for (const char axis : first.repeated) {
@@ -69,60 +67,53 @@ Tensor binary(std::string_view name, cudnnOpTensorOp_t operation, const Operand&
     }
     declared.require_type(second.name, {first.tensor.dtype()});
     matching_result(declared, "y", first.tensor.layout(), options.beta, {"a", "b"});
-    std::vector<Order> orders = stored_orders(declared);
-    for (Order& order : orders) {
-      order = runs(shape, order, repeated).size() > most_dimensions ? gathered(order, repeated) : order;
-    }
-    add_order_routes(declared, orders);
-    allow_split_outside(declared);
-
-    const ElementwiseOptions swapped{first.alpha, second.alpha, options.beta, options.propagate_nan};
-    return [operation, swapped, repeated](Session& session, Handed operands) {
-      const Layout& layout = operands[0].layout();
-      const std::vector<std::string> groups = runs(layout, layout.memory_order(), repeated);
-      combine(session, operation, swapped, merged(operands[0], groups), merged(operands[1], groups),
-              merged(operands[2], groups));
+    add_pointwise_route(declared);
+    const cuda::Formula formula{.join = join,
+                                .propagate_nan = options.propagate_nan,
+                                .alpha_a = first.alpha,
+                                .alpha_b = second.alpha,
+                                .beta = options.beta};
+    return [formula](Session& session, Handed operands) {
+      session.queue(cuda::Pointwise{formula, operands[0], operands[1], operands[2]});
     };
   })[0];
 }
 
-Tensor unary(std::string_view name, cudnnOpTensorOp_t operation, const Operand& a, const ElementwiseOptions& options,
+Tensor unary(std::string_view name, cuda::Curve curve, const Operand& a, const ElementwiseOptions& options,
              const CallOptions& call) {
-  return run(name, call, [&](Call& declared) -> Body {
-    floating_input(declared, "a", a, stored_axes(a.layout(), call.roles));
-    matching_result(declared, "y", a.layout(), options.beta, {"a"});
-    add_order_routes(declared, stored_orders(declared));
-    allow_split_outside(declared);
-    return [&](Session& session, Handed operands) {
-      combine(session, operation, options, flat(operands[0]), flat(operands[0]), flat(operands[1]));
-    };
+  return run(name, call, [&](Call& declared) {
+    return declare_unary(declared, "a", a, {.curve = curve, .alpha_a = options.alpha, .beta = options.beta});
   })[0];
 }
 
 }  // namespace
 
 Tensor add(const Operand& a, const Operand& b, const ElementwiseOptions& options, const CallOptions& call) {
-  return binary("add", CUDNN_OP_TENSOR_ADD, a, b, options, call);
+  return binary("add", cuda::Join::add, a, b, options, call);
 }
 
 Tensor multiply(const Operand& a, const Operand& b, const ElementwiseOptions& options, const CallOptions& call) {
-  return binary("multiply", CUDNN_OP_TENSOR_MUL, a, b, options, call);
+  return binary("multiply", cuda::Join::multiply, a, b, options, call);
 }
 
 Tensor minimum(const Operand& a, const Operand& b, const ElementwiseOptions& options, const CallOptions& call) {
-  return binary("minimum", CUDNN_OP_TENSOR_MIN, a, b, options, call);
+  return binary("minimum", cuda::Join::minimum, a, b, options, call);
 }
 
 Tensor maximum(const Operand& a, const Operand& b, const ElementwiseOptions& options, const CallOptions& call) {
-  return binary("maximum", CUDNN_OP_TENSOR_MAX, a, b, options, call);
+  return binary("maximum", cuda::Join::maximum, a, b, options, call);
 }
 
 Tensor square_root(const Operand& a, const ElementwiseOptions& options, const CallOptions& call) {
-  return unary("square_root", CUDNN_OP_TENSOR_SQRT, a, options, call);
+  return unary("square_root", cuda::Curve::square_root, a, options, call);
 }
 
 Tensor complement(const Operand& a, const ElementwiseOptions& options, const CallOptions& call) {
-  return unary("complement", CUDNN_OP_TENSOR_NOT, a, options, call);
+  return unary("complement", cuda::Curve::complement, a, options, call);
+}
+
+Tensor scale(const Operand& x, double alpha, const CallOptions& call) {
+  return run("scale", call, [&](Call& declared) { return declare_unary(declared, "x", x, {.alpha = alpha}); })[0];
 }
 
 }  // namespace restride::cudnn

@@ -32,6 +32,10 @@ struct Pooling {
     window.stride = options.stride.empty() ? window.size : for_each_axis("stride", options.stride, space, 1);
     window.before = window.after = for_each_axis("padding", options.padding, space, 0);
     window.dilation.assign(space.rank(), 1);
+    if (options.same_padding) {
+      // cuDNN knows only the padding before. It takes y's extents as they are, and pads as far as their windows reach.
+      window.pad_to_same(input.extents().subspan(2));
+    }
     for (int i = 0; i < space.rank(); ++i) {
       if (window.before[i] >= window.size[i]) {
         fail(ErrorCode::invalid_argument, "the padding ", window.before, " must be less than the window ", window.size);

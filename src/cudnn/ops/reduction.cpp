@@ -2,8 +2,10 @@
 // order in memory, to sum the channels of 51 MB.
 #include "restride/cudnn/reduction.hpp"
 
-#include "cuda/backend.hpp"
+#include <cmath>
+
 #include "cudnn/dispatch/stored_order.hpp"
+#include "cudnn/ops/pointwise.hpp"
 #include "restride/cudnn/convolution.hpp"
 
 namespace restride::cudnn {
@@ -12,13 +14,13 @@ namespace {
 using cuda::Fold;
 using cuda::Term;
 
-struct Formula {
+struct Recipe {
   Fold fold;
   Term term = Term::plain;
   double factor = 1;
 };
 
-Formula formula_of(ReductionMode mode, std::int64_t count) {
+Recipe recipe_of(ReductionMode mode, std::int64_t count) {
   switch (mode) {
     case ReductionMode::sum:
       return {Fold::sum};
@@ -29,7 +31,7 @@ Formula formula_of(ReductionMode mode, std::int64_t count) {
     case ReductionMode::max:
       return {Fold::max};
     case ReductionMode::mean:
-      return {Fold::sum, Term::plain, 1 / static_cast<double>(count)};
+      return {Fold::sum, Term::plain, count > 0 ? 1 / static_cast<double>(count) : NAN};
     case ReductionMode::absolute_max:
       return {Fold::max, Term::absolute};
     case ReductionMode::norm1:
@@ -52,21 +54,27 @@ Body declare(Call& call, std::string_view name, const Tensor& x, const Axes& red
   for (const char axis : reduced.letters()) {
     count *= std::exchange(extents[axes.position(axis)], 1);
   }
-  const Formula formula = formula_of(options.mode, std::max<std::int64_t>(count, 1));
+  const Recipe recipe = recipe_of(options.mode, count);
   const Layout like = Layout(Format(axes.letters()), extents).conform(without(x.layout().axes(), reduced));
   call.result({"y", axes, extents, x.dtype(), like, options.beta != 0});
   if (indexed) {
     call.result({"indices", axes, extents, int32, like});
   }
-  add_order_routes(call, stored_orders(call));
+  add_order_routes(call, stored_orders(call), "restride's reduction kernel");
+  if (options.mode != ReductionMode::min && options.mode != ReductionMode::max) {
+    call.allow_empty();
+  }
   allow_split_outside(call, reduced);
   call.key().add(options.mode, reduced.letters());
   return [=](Session& session, Handed operands) {
-    cuda::reduce(
-        {operands[0], reduced, formula.fold, formula.term, options.propagate_nan, options.alpha * formula.factor,
-         options.beta, operands[1].mutable_data(),
-         indexed ? static_cast<std::int32_t*>(operands[2].mutable_data()) : nullptr},
-        [&](std::size_t bytes) { return session.workspace(bytes); }, session.context().stream);
+    const double alpha = options.alpha * recipe.factor;
+    if (count == 0) {
+      fill(session, operands[1], alpha * (recipe.fold == Fold::product ? 1 : 0), options.beta);
+      return;
+    }
+    session.queue(cuda::Reduction{operands[0], reduced, recipe.fold, recipe.term, options.propagate_nan, alpha,
+                                  options.beta, operands[1].mutable_data(),
+                                  indexed ? static_cast<std::int32_t*>(operands[2].mutable_data()) : nullptr});
   };
 }
 

@@ -56,8 +56,8 @@ struct Softmax {
       }
     }
     // When measured, contiguous rows took as long as a copy, and strided ones three times that.
-    const double strided = 2 * (copy_microseconds(first.layout.size() * first.dtype.size()) - copy_microseconds(0));
-    add_order_routes(call, orders,
+    const double strided = 2 * pass_microseconds(first.layout.size() * first.dtype.size());
+    add_order_routes(call, orders, cudnn_kernel,
                      [&](const Order& order) { return Rows(first.layout, order, axes).inner > 1 ? strided : 0; });
     allow_split_outside(call, axes);
     call.key().add(algorithm, axes.letters());

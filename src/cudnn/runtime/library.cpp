@@ -123,8 +123,8 @@ void check(cudnnStatus_t status, std::string_view function) {
   std::string_view detail = buffer.data();
   detail = detail.substr(0, detail.find_last_not_of(" \n") + 1);
   const LibraryInfo& info = library().info;
-  const bool broken =
-      status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH || status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED;
+  constexpr int sublibrary_loading_failed = 1008;  // The headers of 9.1 have no name for it.
+  const bool broken = status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH || status == sublibrary_loading_failed;
   fail(code_of(status), function, " of cuDNN ", version_text(info.loaded_version), " returned ",
        RESTRIDE_CUDNN_FUNCTION(cudnnGetErrorString)(status), detail.empty() ? "" : concat(" (", detail, ')'),
        broken ? concat("; the libraries that ", info.path, " loads are missing or of another version") : "");

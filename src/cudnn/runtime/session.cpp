@@ -85,7 +85,7 @@ double Session::time(const std::function<void()>& work) {
   // The wall clock counts the host's share too, as the caller's will. A millisecond of work hides the waits.
   const double once = seconds_per_run(1);
   const int runs = static_cast<int>(std::clamp(1e-3 / once, 1.0, 32.0));
-  return std::min(once, seconds_per_run(runs));
+  return std::min({once, seconds_per_run(runs), seconds_per_run(runs)});
 }
 
 }  // namespace restride::cudnn

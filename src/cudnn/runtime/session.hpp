@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "cuda/layers/work.hpp"
 #include "cudnn/runtime/handle.hpp"
 #include "cudnn/runtime/library.hpp"
 #include "restride/cudnn/call.hpp"
@@ -33,6 +34,16 @@ class Session {
   void hold(const Tensor& tensor) { memory_.push_back(tensor.owner()); }
   /// Lets go of everything, behind the work queued so far.
   void release();
+
+  /// Queues one of restride's own layers.
+  template <class Work>
+  void queue(const Work& work) {
+    cuda::queue(work, [this](std::size_t bytes) { return workspace(bytes); }, context_.stream);
+  }
+  /// Queues the zeroing of a dense view.
+  void clear(const TensorView& view) const {
+    cuda::clear(view.mutable_data(), view.bytes(), device(), context_.stream);
+  }
 
   /// The handle's object for `key`, or null.
   template <class Object>

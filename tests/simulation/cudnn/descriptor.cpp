@@ -40,7 +40,7 @@ std::int64_t give_children(const Attribute& attribute, std::int64_t room, void* 
   const std::int64_t count = std::min(room, std::ssize(attribute.children));
   for (std::int64_t i = 0; i < count; ++i) {
     Descriptor& target = from(static_cast<cudnnBackendDescriptor_t*>(elements)[i]);
-    require(target.kind == attribute.children[i]->kind, CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE,
+    require(target.kind == attribute.children[i]->kind, CUDNN_STATUS_BAD_PARAM,
             "the descriptor to fill is of the wrong kind");
     target.attributes = attribute.children[i]->attributes;
     target.finalized = true;
@@ -76,8 +76,8 @@ const Attribute& Descriptor::at(cudnnBackendAttributeName_t name) const {
 
 const Descriptor& Descriptor::child(cudnnBackendAttributeName_t name, cudnnBackendDescriptorType_t wanted) const {
   const auto& children = at(name).children;
-  require(children.size() == 1 && children[0]->kind == wanted, CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, "attribute ",
-          int{name}, " takes one descriptor of kind ", int{wanted});
+  require(children.size() == 1 && children[0]->kind == wanted, CUDNN_STATUS_BAD_PARAM, "attribute ", int{name},
+          " takes one descriptor of kind ", int{wanted});
   return *children[0];
 }
 

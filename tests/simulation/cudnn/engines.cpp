@@ -53,9 +53,7 @@ void complete_engine(Descriptor& descriptor) {
 }
 
 void complete_configuration(Descriptor& descriptor) {
-  const ExecutionPlan plan =
-      read_engine(descriptor.child(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR));
-  descriptor.attributes[CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE] = integer(plan.engine.workspace);
+  read_engine(descriptor.child(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR));
   descriptor.attributes[CUDNN_ATTR_ENGINECFG_KNOB_CHOICES] = Attribute::of({});
 }
 

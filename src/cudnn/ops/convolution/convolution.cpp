@@ -1,6 +1,7 @@
 #include "restride/cudnn/convolution.hpp"
 
-#include "cudnn/ops/activation.hpp"
+#include <algorithm>
+
 #include "cudnn/ops/convolution/routes.hpp"
 
 namespace restride::cudnn {
@@ -46,10 +47,10 @@ class Declaration {
     SlidingWindow& window = convolution_.window;
     const Axes space = window.space = sliding_axes(data_.axes());
     filter_ = filter.layout().view(filter_axes(filter.layout().axes(), call.roles(), data_.axes()));
-    if (filter_.size() == 0) {
-      fail(ErrorCode::invalid_argument, "the filter ", filter_, " is empty");
-    }
     window.size.assign(filter_.extents().begin() + 2, filter_.extents().end());
+    if (std::ranges::min(window.size) == 0) {
+      fail(ErrorCode::invalid_argument, "the window of the filter ", filter_, " is empty");
+    }
     window.stride = for_each_axis("stride", options.stride, space, 1);
     window.before = for_each_axis("padding", options.padding, space, 0);
     window.after =
@@ -80,8 +81,11 @@ class Declaration {
   [[nodiscard]] std::int64_t outputs() const noexcept { return filter_.extents()[0]; }
   [[nodiscard]] std::int64_t inputs() const noexcept { return filter_.extents()[1] * convolution_.options.groups; }
 
-  /// The dense layout of y, for this x.
-  [[nodiscard]] Layout y_for(const Layout& x) const {
+  /// The dense layout of y, for this x, which also settles "same" padding.
+  [[nodiscard]] Layout y_for(const Layout& x) {
+    if (convolution_.options.same_padding) {
+      convolution_.window.pad_to_same(x.extents().subspan(2));
+    }
     if (x.extents()[1] != inputs()) {
       fail(ErrorCode::mismatch, "x has ", x.extents()[1], " channels, but the filter ", filter_, " takes ",
            filter_.extents()[1], " in each of ", convolution_.options.groups, " groups; check its axes, and `groups`");
@@ -145,11 +149,12 @@ class Declaration {
   Convolution convolution_;
 };
 
-PerAxis smallest_extents(const SlidingWindow& window, const Layout& dy) {
+PerAxis usual_extents(const SlidingWindow& window, const Layout& dy, bool same_padding) {
   PerAxis extents;
   for (int i = 0; i < window.space.rank(); ++i) {
-    extents.push_back(((dy.extents()[2 + i] - 1) * window.stride[i]) + window.reach(i) - window.before[i] -
-                      window.after[i]);
+    const std::int64_t spanned = dy.extents()[2 + i] * window.stride[i];
+    extents.push_back(same_padding ? spanned
+                                   : spanned - window.stride[i] + window.reach(i) - window.before[i] - window.after[i]);
   }
   return extents;
 }
@@ -173,8 +178,8 @@ Tensor convolution_data_gradient(const Operand& dy, const Operand& filter, const
     declaration.add_filter(filter);
     const Layout& given = declaration.data();
     const SlidingWindow& window = declaration.convolution().window;
-    const PerAxis space =
-        for_each_axis("extent of x", extents.empty() ? smallest_extents(window, given) : extents, window.space, 1);
+    const PerAxis space = for_each_axis(
+        "extent of x", extents.empty() ? usual_extents(window, given, options.same_padding) : extents, window.space, 0);
     const Layout dx(Format(given.axes(), Order(given.axes())),
                     image_extents(given.extents()[0], declaration.inputs(), space));
     declared.require_extents("dy", declaration.y_for(dx).extents());
@@ -206,9 +211,9 @@ Tensor prepare_filter(const Operand& x, const Operand& filter, const Convolution
       filter.through({Layout(layout.axes(), layout.extents(), std::vector<std::int64_t>(layout.rank(), 0))});
   const Explanation plan =
       explain([&](const CallOptions& dry) { return convolution(x, unplaced, options, dry); }, call);
-  const Layout& handed = plan.operands[1].handed;
-  const Axes& axes = handed.axes();
-  const Format format(layout.axes(), handed.is_dense(channels_last(axes)) ? channels_last(axes) : channels_first(axes));
+  const Axes& axes = plan.operands[1].handed.axes();
+  const Format format(layout.axes(),
+                      plan.route.starts_with("channels-last") ? channels_last(axes) : channels_first(axes));
   const Tensor source = options.flip ? flipped(filter, axes) : Tensor(filter);
   const bool must_copy = call.copy != CopyPolicy::never && !is_aligned(source.data());
   const Tensor prepared =

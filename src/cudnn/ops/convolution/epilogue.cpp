@@ -1,53 +1,37 @@
 #include <utility>
 #include <vector>
 
-#include "cudnn/describe/dimensions.hpp"
-#include "cudnn/describe/types.hpp"
-#include "cudnn/ops/activation.hpp"
 #include "cudnn/ops/convolution/problem.hpp"
+#include "cudnn/ops/pointwise.hpp"
 
 namespace restride::cudnn {
 
-void apply_epilogue(const Convolution& convolution, Session& session, const TensorView& sums, Handed operands) {
-  if (!convolution.has_epilogue()) {
-    return;
-  }
+void apply_epilogue(const Convolution& convolution, Session& session, const TensorView& sums, Handed operands,
+                    bool has_bias) {
   const ConvolutionOptions& options = convolution.options;
-  const TensorView& y = operands[Convolution::result];
-  if (y.dtype() != sums.dtype()) {
-    std::vector<TensorView> wide(operands.begin(), operands.end());
-    wide[Convolution::result] = sums;
-    if (convolution.has_addend()) {
-      wide[Convolution::addend] = session.temporary(sums.layout(), sums.dtype());
-      operands[Convolution::addend].copy_to(wide[Convolution::addend], session.context(), {.dtype = sums.dtype()});
+  const TensorView& result = operands[Convolution::result];
+  const TensorView& y = result.dtype() == sums.dtype() ? result : sums;
+  cuda::Formula last = formula_of(options.activation);
+  last.alpha_a = options.alpha;
+  const TensorView* first = &sums;
+  if (convolution.has_addend()) {
+    TensorView addend = operands[Convolution::addend];
+    if (addend.dtype() != y.dtype()) {
+      addend = session.temporary(y.layout(), y.dtype());
+      operands[Convolution::addend].copy_to(addend, session.context(), {.dtype = y.dtype()});
     }
-    apply_epilogue(convolution, session, sums, wide);
-    sums.copy_to(y, session.context(), {.dtype = y.dtype()});
-    return;
+    cuda::Formula formula = has_bias ? cuda::Formula{.alpha_a = std::exchange(last.alpha_a, 1)} : last;
+    formula.join = cuda::Join::add;
+    formula.alpha_b = options.beta;
+    session.queue(cuda::Pointwise{formula, sums, addend, y});
+    first = &y;
   }
-  cudnnTensorDescriptor_t described = tensor_descriptor(session, y);
-  const auto scalar = [&](double value) { return Scalar(value, y.dtype()); };
-  const auto add = [&](double scale, const TensorView& term, double kept) {
-    RESTRIDE_CUDNN_CALL(cudnnAddTensor, session.handle(), scalar(scale).get(), tensor_descriptor(session, term),
-                        term.data(), scalar(kept).get(), described, y.mutable_data());
-  };
-
-  double pending = options.alpha;  // The first pass over y applies it.
-  if (sums.data() != y.data()) {
-    add(std::exchange(pending, 1), sums, options.beta);
-  } else if (convolution.has_addend()) {
-    add(options.beta, operands[Convolution::addend], std::exchange(pending, 1));
+  if (has_bias || (!convolution.has_addend() && (options.alpha != 1 || convolution.activates()))) {
+    last.join = has_bias ? cuda::Join::add : cuda::Join::none;
+    session.queue(cuda::Pointwise{last, *first, operands.back(), y});
   }
-  if (options.bias) {
-    add(1, operands.back(), std::exchange(pending, 1));
-  }
-  if (pending != 1) {
-    RESTRIDE_CUDNN_CALL(cudnnScaleTensor, session.handle(), described, y.mutable_data(), scalar(pending).get());
-  }
-  if (convolution.activates()) {
-    RESTRIDE_CUDNN_CALL(cudnnActivationForward, session.handle(),
-                        activation_descriptor(session, options.activation, true), scalar(1).get(), described, y.data(),
-                        scalar(0).get(), described, y.mutable_data());
+  if (y.dtype() != result.dtype()) {
+    y.copy_to(result, session.context(), {.dtype = result.dtype()});
   }
 }
 

@@ -2,8 +2,8 @@
 #include <optional>
 #include <utility>
 
-#include "cudnn/ops/activation.hpp"
 #include "cudnn/ops/convolution/problem.hpp"
+#include "cudnn/ops/pointwise.hpp"
 
 namespace restride::cudnn {
 namespace {
@@ -33,8 +33,11 @@ Node operand_node(Graph& graph, Handed operands, std::size_t slot) {
   return graph.operand(slot, operands[slot].layout(), operands[slot].dtype());
 }
 
-Node window_node(const Convolution& convolution) {
-  const SlidingWindow& window = convolution.window;
+Node window_node(const Convolution& convolution, Handed operands) {
+  const bool of_patches = operands.route != nullptr && operands.route->forms[convolution.x()].patches;
+  const PerAxis zeros(convolution.shown.size.size(), 0);
+  const PerAxis ones(zeros.size(), 1);
+  const SlidingWindow window = of_patches ? SlidingWindow{{}, ones, ones, zeros, zeros, ones} : convolution.shown;
   const PerAxis stride = at_least_2d(window.stride, 1);
   const cudnnConvolutionMode_t mode = convolution.reverses ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION;
   return Node(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)
@@ -54,7 +57,7 @@ void add_convolution(Graph& graph, const Convolution& convolution, Handed operan
   node.set(names.first, operand_node(graph, operands, 0))
       .set(names.second, operand_node(graph, operands, 1))
       .set(names.result, sums)
-      .set(names.window, window_node(convolution));
+      .set(names.window, window_node(convolution, operands));
   if (convolution.sum_type == float64) {
     graph.add(node.set(names.alpha, 1.0).set(names.beta, 0.0));
   } else {
@@ -65,7 +68,7 @@ void add_convolution(Graph& graph, const Convolution& convolution, Handed operan
 Node function_node(cudnnPointwiseMode_t mode) { return pointwise_function(mode, float32); }
 
 Node activation_node(const Activation& activation) {
-  const double coefficient = coefficient_of(activation);
+  const double coefficient = formula_of(activation).coefficient;
   switch (activation.kind) {
     case ActivationKind::clipped_relu:
       return function_node(CUDNN_POINTWISE_RELU_FWD).set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, coefficient);

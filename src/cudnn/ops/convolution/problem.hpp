@@ -11,6 +11,10 @@ namespace restride::cudnn {
 /// Which of x, the filter and y is computed from the other two.
 enum class Direction { forward, data_gradient, filter_gradient };
 
+inline constexpr std::string_view depthwise_kernel = "restride's depthwise kernel";
+/// A factor is empty, so all sums are 0.
+inline constexpr std::string_view no_kernel = "no elements";
+
 /// A checked convolution. Its operands are two factors, the result, and then the addend and the bias if it has them.
 /// The factors are x and the filter, dy and the filter, or x and dy.
 struct Convolution {
@@ -27,6 +31,12 @@ struct Convolution {
   bool reverses = false;
   DType operand_type;
   DType sum_type;
+  SlidingWindow shown{};  ///< The window that cuDNN gets, where zeros in the operands stand in for a part of it.
+
+  // The operands' places. For a gradient, y is dy, and the result stands for the tensor that it is the gradient of.
+  [[nodiscard]] std::size_t x() const noexcept { return direction == Direction::data_gradient ? result : 0; }
+  [[nodiscard]] std::size_t filter() const noexcept { return direction == Direction::filter_gradient ? result : 1; }
+  [[nodiscard]] std::size_t y() const noexcept { return result + 1 - x() - filter(); }
 
   [[nodiscard]] bool has_addend() const noexcept { return options.addend && options.beta != 0; }
   [[nodiscard]] bool activates() const noexcept { return options.activation.kind != ActivationKind::identity; }
@@ -41,14 +51,18 @@ struct Convolution {
   [[nodiscard]] Key key() const;
 };
 
+/// The engine that PyTorch bans for wrong results on such a problem with this version of cuDNN, or -1.
+std::int64_t banned_engine(Direction direction, int spatial_axes, int version);
+
 /// The convolution alone, or if `fused` with its epilogue.
 Graph build_graph(const Convolution& convolution, Handed operands, bool fused);
 
-/// Runs it, on the handle's plan for these operands.
+/// Runs it on the kernel of the operands' route.
 void convolve(const Convolution& convolution, Session& session, Handed operands);
 
 /// Turns the bare `sums` into the result with calls of their own, where no engine does it all. `sums` is the result's
-/// memory, unless that is the addend's or is int8.
-void apply_epilogue(const Convolution& convolution, Session& session, const TensorView& sums, Handed operands);
+/// memory, unless that is the addend's or is int8. `has_bias` says whether a bias is still to be added.
+void apply_epilogue(const Convolution& convolution, Session& session, const TensorView& sums, Handed operands,
+                    bool has_bias);
 
 }  // namespace restride::cudnn

@@ -5,7 +5,7 @@
 
 namespace restride::cudnn {
 
-/// Adds the routes of a convolution whose operands are all declared, and makes its window the one that cuDNN is shown
+/// Adds the routes of a convolution whose operands are all declared, and sets the window that cuDNN is shown
 /// on them. The layouts are in cuDNN's order.
 void add_routes(Call& call, Convolution& convolution, const Layout& x, const Layout& filter, const Layout& y);
 

@@ -8,20 +8,20 @@ struct Slots {
   Slot final_dh{}, final_dc{}, dh{}, dc{}, dweights{};
 };
 
-void clear(const Session& session, const TensorView& view) {
-  cuda::clear(view.mutable_data(), view.bytes(), session.device(), session.context().stream);
-}
-
 void backward(Session& session, Handed operands, const RnnProblem& problem, const Slots& at, const RnnTape& tape) {
   const TensorView& x = operands[RnnProblem::x];
   const TensorView& space = operands[RnnProblem::space];
+  if (x.layout().size() == 0) {
+    session.clear(operands[*at.dweights]);  // The only result that an empty batch has.
+    return;
+  }
   const RnnProblem::Descriptors described = problem.describe(session, x, operands[at.y], std::nullopt);
   void* workspace = session.workspace(described.workspace_bytes);
   // cuDNN overwrites the reserve, and the tape must serve again.
   const TensorView reserve = session.temporary(tape.reserve.layout(), tape.reserve.dtype());
   tape.reserve.copy_to(reserve, session.context());
   if (!tape.options.packed && !tape.options.lengths.empty()) {
-    clear(session, operands[at.dx]);  // cuDNN promises to fill only the padding of y.
+    session.clear(operands[at.dx]);  // cuDNN promises to fill only the padding of y.
   }
   RESTRIDE_CUDNN_CALL(cudnnRNNBackwardData_v8, session.handle(), described.network, nullptr, described.y,
                       source(operands, at.y), source(operands, at.dy), described.x, target(operands, at.dx),
@@ -30,7 +30,7 @@ void backward(Session& session, Handed operands, const RnnProblem& problem, cons
                       space.bytes(), space.data(), described.workspace_bytes, workspace, reserve.bytes(),
                       reserve.mutable_data());
   if (at.dweights) {
-    clear(session, operands[*at.dweights]);  // Adding is the only mode that cuDNN implements.
+    session.clear(operands[*at.dweights]);  // Adding is the only mode that cuDNN implements.
     RESTRIDE_CUDNN_CALL(cudnnRNNBackwardWeights_v8, session.handle(), described.network, CUDNN_WGRAD_MODE_ADD, nullptr,
                         described.x, x.data(), described.h, source(operands, problem.h), described.y,
                         source(operands, at.y), space.bytes(), target(operands, at.dweights), described.workspace_bytes,
@@ -65,6 +65,7 @@ RnnGradients rnn_gradient(const RnnResult& forward, const Operand& dy, const Rnn
       declared.result({"dweights", "W", {space.layout().size()}, space.dtype(), space.layout()});
     }
     problem.add_route(declared, tape.batch_major);
+    declared.allow_empty();
     return [&tape, problem = std::move(problem), at](Session& session, Handed operands) {
       backward(session, operands, problem, at, tape);
     };

@@ -58,7 +58,7 @@ Key& add_spec(Key& key, const RnnSpec& spec) {
 }
 
 cudnnRNNDescriptor_t network_descriptor(Session& session, const RnnSpec& spec, const NetworkUse& use) {
-  const std::optional<Tensor> states = use.dropout > 0 ? std::optional(generator(session, use.seed)) : std::nullopt;
+  const std::optional<Tensor> states = use.dropout > 0 ? std::optional(cudnn_states(session, use.seed)) : std::nullopt;
   const std::int64_t compiled_batch = spec.algorithm == RnnAlgorithm::persistent_dynamic ? use.batch : 0;
   Key key("rnn", use.padded, compiled_batch, use.dropout,
           reinterpret_cast<std::uintptr_t>(states ? states->data() : nullptr));

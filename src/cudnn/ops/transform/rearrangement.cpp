@@ -37,7 +37,7 @@ void shift(Session& session, TensorView from, TensorView to, const PerAxis& befo
     to = to.slice(axis, {start, stop});
   }
   if (to.bytes() != whole.bytes()) {
-    cuda::clear(whole.mutable_data(), whole.bytes(), session.device(), session.context().stream);
+    session.clear(whole);
   }
   from.copy_to(to, session.context());
 }

@@ -13,11 +13,16 @@ cudnnTensorDescriptor_t describe(Session& session, const TensorView& view) {
                            {view.data(), view.dtype().size() == 1 ? int8 : view.dtype(), view.layout(), view.device()});
 }
 
+std::string_view kernel_of(TransformEngine engine) {
+  return engine == TransformEngine::cudnn ? cudnn_kernel : "restride's copy kernels";
+}
+
 /// Each tensor goes in as it lies, if that is dense: cuDNN permutes between any two orders.
 Body declare_conversion(Call& call, const Tensor& x, TransformEngine engine) {
   const Layout layout = call.input("x", x, x.layout().axes());
   call.result({"y", layout.axes(), {layout.extents().begin(), layout.extents().end()}, x.dtype(), layout});
   Route& route = call.route("in each tensor's own order", channels_first);
+  route.kernel = kernel_of(engine);
   for (std::size_t i = 0; i < route.forms.size(); ++i) {
     route.forms[i].order = call.arguments()[i].layout.memory_order().without_block();
   }
@@ -61,14 +66,24 @@ Body declare_rearrangement(Call& call, const Tensor& x, const TransformOptions& 
     fail(ErrorCode::unsupported, "cuDNN pads and folds up to two spatial axes; choose restride's engine");
   }
   call.result({"y", layout.axes(), change.extents, x.dtype(), x.layout()});
-  call.route("channels-first", channels_first);
-  call.route("channels-last", channels_last);
-  call.route("channels-first to channels-last", channels_first).forms[1].order = channels_last(layout.axes());
-  call.route("channels-last to channels-first", channels_last).forms[1].order = channels_first(layout.axes());
+  const auto add = [&](const char* name, Order (*of_x)(const Axes&), Order (*of_y)(const Axes&)) {
+    Route& route = call.route(name, of_x);
+    route.forms[1].order = of_y(layout.axes());
+    route.kernel = kernel_of(options.engine);
+  };
+  add("channels-first", channels_first, channels_first);
+  add("channels-last", channels_last, channels_last);
+  add("channels-first to channels-last", channels_first, channels_last);
+  add("channels-last to channels-first", channels_last, channels_first);
+  call.allow_empty();
   call.key().add(change.unfolds, change.before, change.after, change.factors);
   return [change, engine = options.engine](Session& session, Handed operands) {
     const TensorView& from = operands[0];
     const TensorView& to = operands[1];
+    if (from.layout().size() == 0) {
+      session.clear(to);  // All of it is padding.
+      return;
+    }
     if (engine == TransformEngine::restride) {
       change.copy(session, from, to);
       return;

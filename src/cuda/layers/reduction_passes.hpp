@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cuda/kernels/odometer.hpp"
-#include "cuda/reduction/reduction.hpp"
+#include "cuda/layers/work.hpp"
 #include "plan/element.hpp"
 
 namespace restride::cuda {

@@ -1,4 +1,4 @@
-#include "cuda/reduction/passes.hpp"
+#include "cuda/layers/reduction_passes.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -123,7 +123,7 @@ std::vector<ReductionPass> plan_passes(const Reduction& reduction, const Scratch
                      .destination = static_cast<std::byte*>(reduction.y),
                      .indices = reduction.indices,
                      .source_type = type,
-                     .destination_type = type,
+                     .destination_type = *number_of(reduction.y_type.value_or(dtype)),
                      .fold = reduction.fold,
                      .term = reduction.term,
                      .propagate_nan = reduction.propagate_nan,

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "cuda/reduction/passes.hpp"
+#include "cuda/layers/lanes.hpp"
+#include "cuda/layers/reduction_passes.hpp"
 
 namespace restride::cuda {
 
@@ -16,15 +17,11 @@ struct ReductionKernel : ReductionPass {
   static constexpr int reads_in_flight = 4;
   static constexpr std::uint32_t group = 16;
 
-  using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  using Real = RealFor<T>;
 
   struct alignas(2 * sizeof(Real)) Partial {
     Real value;
     std::uint32_t count;  ///< Of a maximum, along the folded axes.
-  };
-
-  struct Elements {
-    T value[per_read];
   };
 
   struct Share {
@@ -92,16 +89,7 @@ struct ReductionKernel : ReductionPass {
     }
   }
 
-  [[nodiscard]] RESTRIDE_KERNEL_CODE Real term_of(T element) const {
-    Real value = 0;
-    if constexpr (std::is_class_v<T>) {
-      value = element::to_float(element);
-    } else {
-      value = element;
-    }
-    if (term == Term::plain) {
-      return value;
-    }
+  [[nodiscard]] RESTRIDE_KERNEL_CODE Real term_of(Real value) const {
     const Real factor = term == Term::square ? value : (term == Term::negated ? -1 : 1);
     return term == Term::zero_as_one && value == 0 ? 1 : (term == Term::absolute ? std::fabs(value) : value * factor);
   }
@@ -143,22 +131,31 @@ struct ReductionKernel : ReductionPass {
       counts[read] = first + read * stride < folded.size() ? first + read * stride : first;
     }
     folded.advance(counts, offsets);
-    Word<sizeof(Elements)> held[reads_in_flight];
+    Packed<T, per_read> held[reads_in_flight];
     RESTRIDE_UNROLL
     for (int read = 0; read < reads_in_flight; ++read) {
-      held[read] = load_global<Word<sizeof(Elements)>>(from + offsets[read].source);
+      held[read] = Packed<T, per_read>::load(from + offsets[read].source);
     }
-    with_fold([&](auto how) {
+    const auto take_all = [&](auto how, const auto& term_for) {
       RESTRIDE_UNROLL
       for (int read = 0; read < reads_in_flight; ++read) {
         if (const std::uint32_t count = first + read * stride; count < folded.size()) {
-          const auto elements = element::same_bits<Elements>(held[read]);
+          Real values[per_read];
+          held[read].unpack(values);
           RESTRIDE_UNROLL
           for (int i = 0; i < per_read; ++i) {
             take<decltype(how)::value>(results[i % per_thread],
-                                       {term_of(elements.value[i]), per_thread > 1 ? count : count * per_read + i});
+                                       {term_for(values[i]), per_thread > 1 ? count : count * per_read + i});
           }
         }
+      }
+    };
+    // Choosing the term for each element would take longer than reading it.
+    with_fold([&](auto how) {
+      if (term == Term::plain) {
+        take_all(how, [](Real value) { return value; });
+      } else {
+        take_all(how, [&](Real value) { return term_of(value); });
       }
     });
   }
@@ -217,7 +214,7 @@ void launch_pass(const ReductionPass& pass, const Launch& launch) {
 
 /// Calls `launch` with each kernel that the reduction needs.
 template <class Launch>
-void launch_reduction(const Reduction& reduction, const Scratch& scratch, const Launch& launch) {
+void launch_work(const Reduction& reduction, const Scratch& scratch, const Launch& launch) {
   for (const ReductionPass& pass : plan_passes(reduction, scratch)) {
     element::visit(pass.source_type, [&](auto zero) {
       if constexpr (!std::is_integral_v<decltype(zero)>) {

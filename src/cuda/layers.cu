@@ -1,0 +1,16 @@
+#include "cuda/launch.cuh"
+#include "cuda/layers/batch_norm.hpp"
+#include "cuda/layers/dropout.hpp"
+#include "cuda/layers/patches.hpp"
+#include "cuda/layers/pointwise.hpp"
+#include "cuda/layers/reduction.hpp"
+
+namespace restride::cuda {
+
+template void queue(const BatchNorm&, const Scratch&, Stream);
+template void queue(const Dropout&, const Scratch&, Stream);
+template void queue(const Patches&, const Scratch&, Stream);
+template void queue(const Pointwise&, const Scratch&, Stream);
+template void queue(const Reduction&, const Scratch&, Stream);
+
+}  // namespace restride::cuda
