@@ -70,6 +70,10 @@ void copy_fused(const Tensor& source, const Tensor& destination, const Context& 
   } else if (from == to) {
     cuda::convert(plan, read_pointer(source), write_pointer(destination), to, context.stream);
     hold_both(source, destination, to, context.stream);
+  } else if (transform.swap_bytes) {
+    const Tensor staging = staging_for(destination, Device::cpu(), context);
+    copy_fused(source, staging, context, transform);
+    copy(staging.storage(), destination.storage(), context);
   } else if (from.is_host()) {
     const Tensor staging = staging_for(source, to, context);
     copy(source.storage(), staging.storage(), context);

@@ -37,6 +37,9 @@ std::string transform_reason(const Conversion& conversion) {
   if (conversion.dtype != conversion.source_dtype) {
     add("the elements are ", conversion.source_dtype, ", not ", conversion.dtype);
   }
+  if (conversion.swaps) {
+    add("the elements are in the other byte order");
+  }
   if (conversion.normalizes) {
     add("scale, mean or std change the values");
   }
@@ -58,11 +61,12 @@ Conversion::Conversion(const Layout& source, DType source_dtype, Device source_d
       source_dtype(source_dtype),
       dtype(options.transform.dtype.value_or(source_dtype)),
       normalizes(options.transform.normalizes()),
+      swaps(options.transform.swap_bytes),
       source_device(source_device),
       device(options.device.value_or(source_device)) {
   // Pinned memory is CPU memory too, but not the other way round.
   const bool stays = device == source_device || (device.kind == DeviceKind::cpu && source_device.is_host());
-  if (dtype != source_dtype || normalizes || !std::ranges::equal(result.extents(), this->source.extents())) {
+  if (dtype != source_dtype || normalizes || swaps || !std::ranges::equal(result.extents(), this->source.extents())) {
     const bool integers = dtype.kind() == TypeKind::boolean || dtype.kind() == TypeKind::signed_integer ||
                           dtype.kind() == TypeKind::unsigned_integer;
     if (normalizes && integers && !options.transform.dtype) {
@@ -115,7 +119,8 @@ Plan plan_copy(const TensorView& source, const TensorView& destination) {
 bool is_fused(const Layout& source, DType source_dtype, const Layout& destination, DType destination_dtype,
               const Transform& transform) {
   const bool casts = transform.dtype && (*transform.dtype != source_dtype || *transform.dtype != destination_dtype);
-  return casts || transform.normalizes() || !transform.pad.empty() || source.block() || destination.block();
+  return casts || transform.normalizes() || transform.swap_bytes || !transform.pad.empty() || source.block() ||
+         destination.block();
 }
 
 FusedPlan plan_fused_copy(const TensorView& source, const TensorView& destination, const Transform& transform) {
@@ -125,6 +130,9 @@ FusedPlan plan_fused_copy(const TensorView& source, const TensorView& destinatio
   }
   if (!transform.dtype && !transform.normalizes()) {
     check_same_type(source, destination);
+  }
+  if (transform.swap_bytes && !source.device().is_host()) {
+    fail(ErrorCode::unsupported, "copy: bytes are swapped only in host memory, and the source is ", source);
   }
   FusedPlan plan(source.layout(), source.dtype(), destination.layout(), destination.dtype(), transform);
   check_disjoint(source, destination);

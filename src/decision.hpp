@@ -25,6 +25,7 @@ struct Conversion {
   DType source_dtype;
   DType dtype;
   bool normalizes;
+  bool swaps;
   Device source_device;
   Device device;
   Cause cause = Cause::fits;

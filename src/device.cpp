@@ -46,6 +46,12 @@ void order_streams(Device device, Stream producer, Stream consumer) {
   }
 }
 
+void trim_memory(Device device) {
+  if (!device.is_host()) {
+    cuda::trim_memory(device);
+  }
+}
+
 void keep_alive(std::shared_ptr<void> owner, Device device, Stream stream) {
   if (!device.is_host() && owner.use_count() > 0) {
     cuda::keep_alive(std::move(owner), device, stream);

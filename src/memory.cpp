@@ -43,7 +43,8 @@ std::shared_ptr<void> allocate(std::size_t bytes, Device device, const Context& 
 }
 
 void hold_during_work(const std::shared_ptr<void>& owner, Device device, Stream stream) {
-  if (!cuda::order_release(owner, device, stream)) {
+  const auto* cached = std::get_deleter<CachedRelease>(owner);
+  if (cached != nullptr ? cached->stream != stream : !cuda::order_release(owner, device, stream)) {
     keep_alive(owner, device, stream);
   }
 }

@@ -10,7 +10,16 @@ namespace restride {
 /// Memory from the context's allocator, or from the default one.
 std::shared_ptr<void> allocate(std::size_t bytes, Device device, const Context& context);
 
-/// `keep_alive`, except for default GPU memory that can be given back in stream order: the next call can reuse
+/// The deleter of GPU memory from another library's cache, which reuses it only in order on `stream`.
+struct RESTRIDE_API CachedRelease {
+  Stream stream;
+  void (*release)(void* token) noexcept;
+  void* token;
+
+  void operator()(void*) const noexcept { release(token); }
+};
+
+/// `keep_alive`, except for GPU memory that can be given back in stream order: the next call can reuse
 /// that however far the host runs ahead. Exported for the cuDNN library.
 RESTRIDE_API void hold_during_work(const std::shared_ptr<void>& owner, Device device, Stream stream);
 

@@ -4,7 +4,7 @@
 # Installs what is missing, builds, and runs every test. Tests that need a GPU are skipped if there is none, and so are
 # those on public sample files unless RESTRIDE_SAMPLE_FILES names their folder. GPU tests also run on a mock, if they can.
 #
-#   --full   also install PyTorch and Julia, which are large, and a second version of xtensor, and test with them.
+#   --full   also install PyTorch, JAX and Julia, which are large, and a second version of xtensor, and test with them.
 #            The tests then also need 9 GB of disk, and a checkpoint from the Hugging Face hub
 set -euo pipefail
 # shellcheck source=tools/setup.sh
@@ -47,11 +47,11 @@ simulated run_pytest -m gpu || status=1
 if ((full)) && ! python3 -c 'import torch' 2>/dev/null; then
   # PyPI's PyTorch comes with gigabytes of CUDA. conda-forge's needs its own Python, which loads the same module.
   version=$(python3 -c 'import sysconfig; print(sysconfig.get_python_version())')
-  use_conda_packages torch --with-deps "python=$version" pytorch-cpu numpy pytest ||
+  use_conda_packages torch --with-deps "python=$version" pytorch-cpu jax 'jaxlib=*=cpu*' einops numpy pytest ||
     die "--full needs PyTorch, in python3 or from conda-forge"
   "$conda_prefix/bin/python" -c 'import torch' || die "the PyTorch in $conda_prefix does not load"
-  python=$conda_prefix/bin/python run_python -m pytest -q -k torch \
-    "$root"/tests/python/test_{frameworks,weights}.py "$root/tests/docs/test_python_samples.py" || status=1
+  python=$conda_prefix/bin/python run_python -m pytest -q -k 'torch or jax' \
+    "$root"/tests/python/test_{frameworks,one_line,torch_calls,torch_layers,weights}.py "$root/tests/docs/test_python_samples.py" || status=1
   python=$conda_prefix/bin/python simulated run_python -m pytest -q "$root"/tests/{python,docs}/test_cudnn*.py -m gpu || status=1
 fi
 exit $status

@@ -1,6 +1,9 @@
 #include "arguments.hpp"
 
+#include <utility>
+
 #include "layout/message.hpp"
+#include "streams.hpp"
 
 namespace restride::python {
 namespace {
@@ -75,6 +78,25 @@ DType parse_dtype(nb::handle dtype) {
   const nb::str text(dtype.is_type() ? nb::getattr(dtype, "__name__") : nb::borrow(dtype));
   const std::string_view name = text.c_str();
   return DType(name.substr(name.rfind('.') + 1));
+}
+
+Device parse_device(nb::handle device, BareCuda bare) {
+  const nb::str name(device);
+  if (PyIndex_Check(device.ptr()) != 0 && !PyBool_Check(device.ptr())) {
+    return Device::parse(concat("cuda:", name.c_str()));
+  }
+  if (std::string_view(name.c_str()) != "cuda") {
+    return Device::parse(name.c_str());
+  }
+  const Device current = current_gpu();
+  static bool warned = false;
+  if (bare == BareCuda::first && current.index != 0 && !std::exchange(warned, true) &&
+      PyErr_WarnFormat(PyExc_UserWarning, 1,
+                       "restride takes \"cuda\" for GPU 0, but GPU %d is current; write device=%d for that one",
+                       current.index, current.index) != 0) {
+    throw nb::python_error();
+  }
+  return bare == BareCuda::first ? Device::cuda() : current;
 }
 
 Transform parse_transform(nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std, bool inverse,

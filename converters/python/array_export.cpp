@@ -29,9 +29,10 @@ const char* buffer_format(DType dtype) {
   }
 }
 
-nb::dict interface_of(const TensorView& view) {
-  const DType dtype = view.dtype();
-  const char order = std::endian::native == std::endian::little ? '<' : '>';
+nb::dict interface_of(const Array& array) {
+  const TensorView view = array.exported();
+  const DType dtype = array.dtype();
+  const char order = (std::endian::native == std::endian::little) != array.swapped.has_value() ? '<' : '>';
   nb::dict interface;
   interface["version"] = 3;
   interface["shape"] = tuple_of(view.layout().extents());
@@ -84,8 +85,12 @@ nb::dict cuda_array_interface(const Array& array) {
     throw nb::attribute_error("only GPU tensors of NumPy's own types have __cuda_array_interface__");
   }
   Storage& storage = *array.storage;
-  storage.continue_on(storage.native_stream(gpu), gpu);
-  nb::dict interface = interface_of(array.exported());
+  storage.leave_on(storage.native_stream(gpu), gpu);
+  nb::dict interface = interface_of(array);
+  // PyTorch aborts on a negative stride, but first refuses this flag. The libraries that take such strides ignore it.
+  if (array.view.layout().min_offset() < 0 && imported_module("torch")) {
+    interface["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(array.view.data()), true);
+  }
   if (array.view.layout().size() == 0) {
     interface["data"] = nb::make_tuple(0, !array.view.writable());
   }
@@ -101,7 +106,7 @@ nb::object numpy_array(const Array& array, nb::handle dtype, nb::handle copy) {
   array.finish_upload();
   const nb::module_ numpy = nb::module_::import_("numpy");
   const nb::object holder = nb::module_::import_("types").attr("SimpleNamespace")(
-      "__array_interface__"_a = interface_of(view), "tensor"_a = Array(array));
+      "__array_interface__"_a = interface_of(array), "tensor"_a = Array(array));
   nb::object result = numpy.attr("asarray")(holder);
   if (numpy_kind(view.dtype()) == 'V' && view.dtype().kind() != TypeKind::opaque) {
     result = result.attr("view")(nb::module_::import_("ml_dtypes").attr(view.dtype().to_string().c_str()));

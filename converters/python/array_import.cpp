@@ -23,11 +23,19 @@ constexpr std::array<std::string_view, 7> ml_dtypes{
 struct Description {
   void* data = nullptr;
   bool read_only = false;
+  char byte_order = '=';
   std::vector<std::int64_t> shape;
   std::vector<std::int64_t> byte_strides;  ///< Empty if it is row-major.
 };
 
-TensorView view_of(const Description& array, DType dtype, const Axes& axes, Device device) {
+Array array_of(const Description& array, DType dtype, const Axes& axes, Device device,
+               std::shared_ptr<Storage> storage) {
+  const bool swapped = array.byte_order == foreign_order && dtype.size() > 1;
+  if (swapped && (dtype.kind() == TypeKind::opaque || !device.is_host())) {
+    fail(ErrorCode::unsupported,
+         "wrap: the array is not in this machine's byte order, and only numbers in host memory can be swapped; convert "
+         "it first");
+  }
   if (std::ssize(array.shape) != axes.rank()) {
     fail(ErrorCode::mismatch, "wrap: \"", axes, "\" names ", axes.rank(), " axes, but the array's shape is ",
          array.shape, "; give one letter for each axis");
@@ -44,15 +52,13 @@ TensorView view_of(const Description& array, DType dtype, const Axes& axes, Devi
     }
     layout = Layout(axes, array.shape, strides);
   }
-  const TensorView view(array.data, dtype, layout, device);
-  return array.read_only ? view.as_read_only() : view;
+  const TensorView view(array.data, swapped ? DType::opaque(dtype.size()) : dtype, layout, device);
+  return {array.read_only ? view.as_read_only() : view, std::move(storage),
+          swapped ? std::optional(dtype) : std::nullopt};
 }
 
 /// `kind` is one of NumPy's letters. Whatever is not a number that restride knows is opaque.
-DType element_type(char byte_order, char kind, std::int64_t size) {
-  if (byte_order == foreign_order && size > 1) {
-    fail(ErrorCode::unsupported, "wrap: the array is not in this machine's byte order; convert it first");
-  }
+DType element_type(char kind, std::int64_t size) {
   if (kind == 'O') {
     fail(ErrorCode::unsupported, "wrap: the array holds Python objects, which cannot be moved as bytes");
   }
@@ -72,13 +78,13 @@ DType interface_type(nb::handle object, const std::string& text) {
   // The type string cannot name the types of ml_dtypes, nor tell what a record holds.
   const nb::object dtype = nb::getattr(object, "dtype", nb::none());
   if (nb::getattr(dtype, "hasobject", nb::none()).is(Py_True)) {
-    return element_type('|', 'O', 0);
+    return element_type('O', 0);
   }
   const std::int64_t count = text.size() > 2 ? std::strtoll(text.c_str() + 2, nullptr, 10) : 0;
   if (count <= 0) {
     fail(ErrorCode::unsupported, "wrap: the array's type string is \"", text, "\"; use an array of numbers");
   }
-  const DType plain = element_type(text[0], text[1], text[1] == 'U' ? 4 * count : count);
+  const DType plain = element_type(text[1], text[1] == 'U' ? 4 * count : count);
   const nb::str name(nb::getattr(dtype, "name", nb::none()));
   return std::ranges::find(ml_dtypes, name.c_str()) != ml_dtypes.end() ? DType(name.c_str()) : plain;
 }
@@ -108,6 +114,32 @@ std::shared_ptr<void> reference_to(nb::handle object) {
 
 nb::object entry(nb::handle interface, const char* key) { return interface.attr("get")(key); }
 
+/// It holds the export, so that a bytearray cannot be resized, nor an mmap closed, under the tensor.
+nb::object memory_view(nb::handle object) {
+  nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr()));
+  if (!memory) {
+    throw nb::python_error();
+  }
+  return memory;
+}
+
+/// For an interface whose data is a buffer, as Pillow's is.
+Array import_within(nb::handle exporter, std::int64_t offset, Description array, DType dtype, const Axes& axes) {
+  const nb::object memory = memory_view(exporter);
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(memory.ptr());
+  const bool starts_inside = PyBuffer_IsContiguous(&buffer, 'A') != 0 && offset >= 0 && offset <= buffer.len;
+  array.data = static_cast<char*>(buffer.buf) + (starts_inside ? offset : 0);
+  array.read_only = buffer.readonly != 0;
+  Array result = array_of(array, dtype, axes, Device::cpu(), Storage::make(reference_to(memory)));
+  const Layout& layout = result.view.layout();
+  if (!starts_inside || -layout.min_offset() > offset / dtype.size() ||
+      (layout.size() > 0 && layout.max_offset() >= (buffer.len - offset) / dtype.size())) {
+    fail(ErrorCode::invalid_argument, "wrap: the array interface describes ", layout, " at offset ", offset,
+         ", which is not within its ", buffer.len, " bytes");
+  }
+  return result;
+}
+
 Array import_interface(nb::handle object, nb::handle interface, const Axes& axes, Device device,
                        const Library& library) {
   Description array;
@@ -115,32 +147,37 @@ Array import_interface(nb::handle object, nb::handle interface, const Axes& axes
   std::string type;
   const nb::object data = entry(interface, "data");
   const nb::object strides = entry(interface, "strides");
-  if (!nb::isinstance<nb::tuple>(data) || !nb::try_cast(data[0], address) ||
+  const nb::handle exporter = data.is_none() ? object : nb::handle(data);
+  const bool in_buffer = device.is_host() && PyObject_CheckBuffer(exporter.ptr()) != 0;
+  if ((!in_buffer && (!nb::isinstance<nb::tuple>(data) || !nb::try_cast(data[0], address))) ||
       !nb::try_cast(entry(interface, "shape"), array.shape) || !nb::try_cast(entry(interface, "typestr"), type) ||
       (!strides.is_none() && !nb::try_cast(strides, array.byte_strides)) || !entry(interface, "mask").is_none()) {
     fail(ErrorCode::unsupported, "wrap: the array interface of a ", nb::inst_name(object).c_str(),
          " needs an address, a shape, a type string and no mask; make it a plain array first, as with numpy.asarray");
   }
+  const DType dtype = interface_type(object, type);
+  array.byte_order = type[0];
+  if (in_buffer) {
+    return import_within(exporter, nb::cast<std::int64_t>(interface.attr("get")("offset", 0)), array, dtype, axes);
+  }
   array.data = reinterpret_cast<void*>(address);
   // A NumPy scalar describes a temporary array, which only this entry of the interface keeps alive.
   const nb::object temporary = entry(interface, "__ref");
   array.read_only = static_cast<bool>(nb::bool_(data[1])) || !temporary.is_none();
-  const DType dtype = interface_type(object, type);
   if (!device.is_host() && address != 0) {
     device = device_of(array.data);
   }
-  Array result{view_of(array, dtype, axes, device),
-               Storage::make(reference_to(nb::make_tuple(object, temporary)), library)};
+  Array result =
+      array_of(array, dtype, axes, device, Storage::make(reference_to(nb::make_tuple(object, temporary)), library));
   // The producer keeps this stream alive for as long as the array.
   if (const nb::object stream = entry(interface, "stream"); !stream.is_none()) {
-    result.storage->home = result.storage->last = parse_stream(stream);
+    result.storage->home = result.storage->last = {parse_stream(stream).stream};
   }
   return result;
 }
 
-DType buffer_type(const Py_buffer& buffer) {
+DType buffer_type(const Py_buffer& buffer, char& byte_order) {
   std::string_view format = buffer.format != nullptr ? buffer.format : "B";
-  char byte_order = '=';
   if (format.find_first_of("@=<>!") == 0) {
     byte_order = format[0] == '!' ? '>' : format[0];
     format.remove_prefix(1);
@@ -165,24 +202,22 @@ DType buffer_type(const Py_buffer& buffer) {
     in_field_name ^= code == ':';
     kind = code == 'O' && !in_field_name ? 'O' : kind;
   }
-  return element_type(byte_order, kind, buffer.itemsize);
+  return element_type(kind, buffer.itemsize);
 }
 
 Array import_buffer(nb::handle object, const Axes& axes, const Library& library) {
-  // The memoryview holds the export, so that a bytearray cannot be resized, nor an mmap closed, under the tensor.
-  const nb::object memory = nb::steal(PyMemoryView_FromObject(object.ptr()));
-  if (!memory) {
-    throw nb::python_error();
-  }
+  const nb::object memory = memory_view(object);
   const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(memory.ptr());
   if (buffer.suboffsets != nullptr) {
     fail(ErrorCode::unsupported, "wrap: the buffer is an array of pointers to rows; copy it first");
   }
-  const Description array{buffer.buf,
-                          buffer.readonly != 0,
-                          {buffer.shape, buffer.shape + buffer.ndim},
-                          {buffer.strides, buffer.strides + buffer.ndim}};
-  return {view_of(array, buffer_type(buffer), axes, Device::cpu()), Storage::make(reference_to(memory), library)};
+  Description array{buffer.buf,
+                    buffer.readonly != 0,
+                    '=',
+                    {buffer.shape, buffer.shape + buffer.ndim},
+                    {buffer.strides, buffer.strides + buffer.ndim}};
+  const DType dtype = buffer_type(buffer, array.byte_order);
+  return array_of(array, dtype, axes, Device::cpu(), Storage::make(reference_to(memory), library));
 }
 
 }  // namespace

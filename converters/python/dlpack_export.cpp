@@ -62,15 +62,15 @@ std::shared_ptr<void> lend(const Array& array, nb::handle stream) {
   Storage& storage = *array.storage;
   const Stream consumer = stream.is_none() ? Stream() : parse_stream(stream).stream;
   const HeldStream native = storage.native_stream(gpu);
-  order_streams(gpu, native.stream, consumer);
+  follow(gpu, native.stream, consumer);
   const std::optional<HeldStream> held =
-      consumer == storage.last.stream ? storage.last : hold_consumer_stream(consumer, gpu);
+      consumer == storage.last.stream && !storage.last.bare ? storage.last : hold_consumer_stream(consumer, gpu);
   if (!held) {
-    order_streams(gpu, storage.last.stream, consumer);
+    follow(gpu, storage.behind(gpu), consumer);
     return array.storage;
   }
   storage.continue_on(*held, gpu);
-  if (storage.pooled && consumer == storage.home.stream) {
+  if (storage.pooled && !storage.home.bare && consumer == storage.home.stream) {
     return array.storage;
   }
   const std::shared_ptr<Storage> loan = Storage::make(array.storage);
@@ -93,6 +93,9 @@ nb::object export_capsule(Array array, nb::handle stream, [[maybe_unused]] bool 
                           std::optional<bool> copy) {
   if (array.view.layout().block()) {
     array.view = array.exported();
+  }
+  if (array.swapped && copy != true) {
+    fail(ErrorCode::unsupported, "__dlpack__: the array is not in this machine's byte order; convert it with `to`");
   }
   const Device from = array.view.device();
   const bool moves = device != from && !(device == Device::cpu() && from.is_host());

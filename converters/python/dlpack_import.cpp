@@ -102,7 +102,7 @@ std::optional<Array> import_by_exchange([[maybe_unused]] nb::handle object, [[ma
   if (const Device device = tensor.device(); !device.is_host()) {
     arrive(array, arrival_stream(nb::none(), library, device));
     if (!stream.is_none()) {
-      array.storage->continue_on(parse_stream(stream), device);
+      array.storage->leave_on(parse_stream(stream), device);
     }
   }
   return array;
@@ -114,6 +114,10 @@ std::optional<Array> import_by_exchange([[maybe_unused]] nb::handle object, [[ma
 Array import_from_torch(nb::handle object, const Axes& axes, nb::handle stream, const Library& library) {
   static const nb::handle is_neg = intern("is_neg");
   static const nb::handle data = intern("data");
+  static const nb::handle is_tracing = imported_function("torch._C", "_is_tracing");
+  if (is_tracing && is_tracing().is(Py_True)) {
+    nb::module_::import_("restride._pytorch").attr("refuse_if_traced")(object);
+  }
   if (object.attr(is_neg)().is(Py_True)) {
     throw nb::buffer_error("wrap: the tensor's memory holds the negatives of its values; call resolve_neg() first");
   }
@@ -122,7 +126,33 @@ Array import_from_torch(nb::handle object, const Axes& axes, nb::handle stream, 
     array = import_by_protocol(object, axes, stream, library);
   }
   array->storage->torch_alias = object.attr(data);
+  array->storage->torch_source = nb::borrow(object);
+  constexpr std::int64_t small_bytes = 16 << 20;
+  array->storage->is_small = array->view.bytes() <= small_bytes;
   return std::move(*array);
+}
+
+/// For the protocols that take no stream: the array is used on `stream`, once the producer's own stream has made it.
+Array moved_to(Array array, nb::handle stream) {
+  if (const Device gpu = array.view.device(); !stream.is_none() && !gpu.is_host()) {
+    const HeldStream held = parse_stream(stream);
+    follow(gpu, array.storage->native_stream(gpu).stream, held.stream);
+    array.storage->leave_on(held, gpu);
+    array.storage->home = array.storage->pooled ? array.storage->home : held;
+  }
+  return array;
+}
+
+/// `__array__` may give a copy, and what was written into that would be lost.
+Array import_by_conversion(nb::handle object, const Axes& axes, nb::handle stream) {
+  const nb::object converted = nb::hasattr(object, "__array__") ? object.attr("__array__")() : nb::none();
+  if (!nb::hasattr(converted, "__array_interface__")) {
+    fail(ErrorCode::unsupported, "wrap: a ", nb::inst_name(object).c_str(),
+         " has no __dlpack__, __cuda_array_interface__, __array__ or buffer; make it an array first, as with "
+         "numpy.asarray");
+  }
+  const Array array = import_array(converted, axes, stream);
+  return array.with(array.view.as_read_only());
 }
 
 }  // namespace
@@ -131,7 +161,7 @@ Array import_array(nb::handle object, const Axes& axes, nb::handle stream) {
   static const nb::handle dlpack_method = intern("__dlpack__");
   if (nb::isinstance<Array>(object)) {
     const auto& array = nb::cast<const Array&>(object);
-    return array.with(array.view.rename(axes));
+    return moved_to(array.with(array.view.rename(axes)), stream);
   }
   const Library library = Library::of(object.type());
   if (PyCapsule_CheckExact(object.ptr())) {
@@ -141,11 +171,8 @@ Array import_array(nb::handle object, const Axes& axes, nb::handle stream) {
     return array;
   }
   if (!nb::hasattr(object, dlpack_method)) {
-    if (std::optional<Array> array = import_without_dlpack(object, axes, library)) {
-      return std::move(*array);
-    }
-    fail(ErrorCode::unsupported, "wrap: a ", nb::inst_name(object).c_str(),
-         " has no __dlpack__, __cuda_array_interface__ or buffer; make it an array first, as with numpy.asarray");
+    std::optional<Array> array = import_without_dlpack(object, axes, library);
+    return array ? moved_to(std::move(*array), stream) : import_by_conversion(object, axes, stream);
   }
   if (library.kind == Library::Kind::torch) {
     return import_from_torch(object, axes, stream, library);
@@ -162,6 +189,11 @@ Array import_array(nb::handle object, const Axes& axes, nb::handle stream) {
     // NumPy keeps some arrays from DLPack: bfloat16, records, and read-only ones if the capsule is a legacy one.
     const bool refused = error.matches(PyExc_BufferError) || error.matches(PyExc_TypeError);
     if (!refused || !nb::hasattr(object, "__array_interface__")) {
+      throw;
+    }
+  } catch (const Error& error) {
+    // The array interface makes opaque bytes of a type that restride lacks.
+    if (error.code() != ErrorCode::unsupported || !nb::hasattr(object, "__array_interface__")) {
       throw;
     }
   }

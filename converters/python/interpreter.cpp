@@ -115,10 +115,9 @@ void destroy_with_gil(void* object, void (*destroy)(void*)) noexcept {
     return;
   }
   // PyTorch releases the GIL while it frees a tensor. That memory should be reusable when it returns.
-  if (PyThreadState* state = exiting ? nullptr : PyGILState_GetThisThreadState()) {
-    take_gil_or_sleep(state);
+  if (!exiting && PyGILState_GetThisThreadState() != nullptr) {
+    const WithGil held;
     destroy_now({object, destroy});
-    PyEval_SaveThread();
     return;
   }
   const std::scoped_lock lock(backlog->mutex);
@@ -136,6 +135,18 @@ void destroy_with_gil(void* object, void (*destroy)(void*)) noexcept {
 }
 
 WithoutGil::~WithoutGil() { take_gil_or_sleep(state_); }
+
+WithGil::WithGil() noexcept : had_it_(PyGILState_Check() != 0) {
+  if (!had_it_) {
+    take_gil_or_sleep(PyGILState_GetThisThreadState());
+  }
+}
+
+WithGil::~WithGil() {
+  if (!had_it_) {
+    PyEval_SaveThread();
+  }
+}
 
 nb::object imported_module(const char* name) {
   PyObject* module = PyDict_GetItemString(PyImport_GetModuleDict(), name);

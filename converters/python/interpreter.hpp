@@ -30,8 +30,25 @@ class WithoutGil {
   PyThreadState* state_;
 };
 
+/// The reverse, within such a scope or not, on one of Python's threads.
+class WithGil {
+ public:
+  WithGil() noexcept;
+  ~WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+
+ private:
+  bool had_it_;
+};
+
 /// The module if somebody has imported it, else a null object.
 [[nodiscard]] nb::object imported_module(const char* name);
+/// One of such a module's functions, kept for ever, or null.
+[[nodiscard]] inline nb::handle imported_function(const char* module, const char* name) {
+  const nb::object found = imported_module(module);
+  return found ? nb::getattr(found, name, nb::handle()).release() : nb::handle();
+}
 
 /// An interned string that is never freed, for the names on hot paths.
 [[nodiscard]] inline nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "arguments.hpp"
+#include "bindings.hpp"
 #include "export.hpp"
 #include "layout/message.hpp"
 #include "restride/explain.hpp"
@@ -51,9 +52,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-/// A name, or anything that prints as one, such as a `torch.device`.
-Device parse_device(nb::handle device) { return Device::parse(nb::str(device).c_str()); }
-
 ToOptions options_for(std::optional<bool> copy, nb::handle device, int threads, Transform transform) {
   ToOptions options{.context = {.threads = threads}, .transform = std::move(transform)};
   if (copy) {
@@ -86,7 +84,7 @@ void bind_properties(nb::class_<Array>& tensor) {
       .def_prop_ro("ndim", [](const Array& a) { return a.view.layout().rank(); })
       .def_prop_ro("size", [](const Array& a) { return a.view.layout().size(); })
       .def_prop_ro("nbytes", [](const Array& a) { return a.view.bytes(); })
-      .def_prop_ro("dtype", [](const Array& a) { return a.view.dtype().to_string(); })
+      .def_prop_ro("dtype", [](const Array& a) { return a.dtype().to_string(); })
       .def_prop_ro("device", [](const Array& a) { return a.located().view.device().to_string(); })
       .def_prop_ro("writable", [](const Array& a) { return a.view.writable(); })
       .def(
@@ -99,7 +97,9 @@ void bind_properties(nb::class_<Array>& tensor) {
           },
           "format"_a, "Whether the elements fill one block in the memory order of `format`.")
       .def("__repr__", [](const Array& a) {
-        return concat("<restride.Tensor ", a.located().view, a.view.writable() ? ">" : ", read-only>");
+        Transform reading;
+        return concat("<restride.Tensor ", a.located().source_for(reading), a.swapped ? ", byte-swapped" : "",
+                      a.view.writable() ? ">" : ", read-only>");
       });
 }
 
@@ -222,7 +222,8 @@ void bind_verbs(nb::class_<Array>& tensor) {
 
 void bind_functions(nb::module_& module) {
   module.def("wrap", wrap_array, "array"_a, "axes"_a, nb::kw_only(), "stream"_a = nb::none(), "extent"_a = nb::none(),
-             "Names the axes of anything with `__dlpack__`, `__cuda_array_interface__` or a buffer. Never copies.\n\n"
+             "Names the axes of anything with `__dlpack__`, `__cuda_array_interface__`, `__array__` or a buffer. It "
+             "copies nothing itself.\n\n"
              "For a blocked format, such as NCHW[C4], the array has the lanes as one more axis, last, and `extent` is "
              "the true extent of the blocked axis.");
   module.def(
@@ -233,14 +234,23 @@ void bind_functions(nb::module_& module) {
       "format"_a, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = "cpu", "stream"_a = nb::none(),
       "Uninitialised memory, dense in `format`.");
   module.def(
+      "trim_memory",
+      [](nb::handle device) {
+        const Device gpu = parse_device(device, BareCuda::current);
+        const WithoutGil released;
+        trim_memory(gpu);
+      },
+      "device"_a = "cuda",
+      "Waits for the GPU, by default the current one, and gives back all that restride's own pool holds unused.");
+  module.def(
       "shares_memory", [](const Array& a, const Array& b) { return shares_memory(a.view, b.view); }, "a"_a, "b"_a,
       "Whether some byte belongs to both tensors.");
   def_with_transform(
       module, "explain",
       [](const Array& source, Text format, std::optional<bool> copy, nb::handle device, nb::handle dtype,
          nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad) {
-        return explain(source.located().view, format,
-                       options_for(copy, device, 0, parse_transform(dtype, scale, mean, std, inverse, pad)));
+        ToOptions options = options_for(copy, device, 0, parse_transform(dtype, scale, mean, std, inverse, pad));
+        return explain(source.located().source_for(options.transform), format, options);
       },
       "What `source.to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only(), "copy"_a = nb::none(),
       "device"_a = nb::none());
@@ -248,8 +258,8 @@ void bind_functions(nb::module_& module) {
       module, "explain",
       [](const Array& source, const Array& target, nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std,
          bool inverse, nb::handle pad) {
-        return explain(source.located().view, target.located().view,
-                       parse_transform(dtype, scale, mean, std, inverse, pad));
+        Transform transform = parse_transform(dtype, scale, mean, std, inverse, pad);
+        return explain(source.located().source_for(transform), target.located().view, transform);
       },
       "What `source.copy_to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only());
 }
@@ -270,11 +280,13 @@ void bind(nb::module_& module) {
   bind_properties(tensor);
   bind_views(tensor);
   bind_verbs(tensor);
+  bind_container(tensor);
   nb::class_<Explanation>(module, "Explanation", nb::is_final(), "What a call would do, and why.")
       .def_prop_ro("copies", &Explanation::copies)
       .def_ro("reason", &Explanation::reason)
       .def("__repr__", &Explanation::to_string);
   bind_functions(module);
+  bind_one_line(module);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "storage.hpp"
 
+#include "cuda/backend.hpp"
+#include "memory.hpp"
+
 namespace restride::python {
 namespace {
 
@@ -8,11 +11,14 @@ void destroy(void* storage) noexcept {
 }
 
 void retire(Storage* storage) noexcept {
-  if (!storage->busy_on || (storage->pooled && storage->last.stream == storage->home.stream)) {
+  if (!storage->busy_on || (storage->pooled && !storage->home.bare && storage->last.stream == storage->home.stream)) {
     destroy(storage);
   } else if (!is_exiting()) {
     try {
-      keep_alive(std::shared_ptr<void>(storage, destroy), *storage->busy_on, storage->last.stream);
+      const std::shared_ptr<void> owner(storage, destroy);
+      // Marking the stream for each would take as long as a small copy.
+      const bool is_lazy = storage->is_small && storage->last.stream == Stream();
+      (is_lazy ? cuda::keep_alive_lazily : keep_alive)(owner, *storage->busy_on, storage->behind(*storage->busy_on));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): CUDA is lost, so its work will never run.
     }
   }
@@ -36,16 +42,35 @@ HeldStream Storage::native_stream(Device gpu) const {
 
 void Storage::continue_on(const HeldStream& stream, Device gpu) {
   if (last.stream != stream.stream) {
-    order_streams(gpu, last.stream, stream.stream);
+    follow(gpu, behind(gpu), stream.stream);
     last = stream;
   }
   busy_on = gpu;
 }
 
+void Storage::leave_on(const HeldStream& stream, Device gpu) {
+  continue_on(stream, gpu);
+  if (last.bare) {
+    const std::optional<HeldStream> current = library.current_stream(gpu);
+    rejoin(gpu, last.stream, current ? current->stream : cuda::anchor(gpu));
+    last = current.value_or(last);
+  }
+}
+
+Stream Storage::behind(Device gpu) const { return last.bare ? cuda::anchor(gpu) : last.stream; }
+
+void Storage::note_write() const {
+  if (torch_source) {
+    if (static const nb::handle increment = imported_function("torch.autograd.graph", "increment_version"); increment) {
+      increment(torch_source);
+    }
+  }
+}
+
 void Storage::finish() {
   if (busy_on) {
     const Device gpu = *busy_on;
-    const HeldStream stream = last;
+    const HeldStream stream{behind(gpu), last.object};
     const WithoutGil released;
     synchronize(gpu, stream.stream);
   }
@@ -62,12 +87,19 @@ Array Array::located() const {
   return storage->torch_pinned == true ? with(as_pinned(view)) : *this;
 }
 
+TensorView Array::source_for(Transform& transform) const {
+  transform.swap_bytes = swapped.has_value();
+  return swapped ? TensorView(view.data(), *swapped, view.layout(), view.device()) : view;
+}
+
 Array adopt(const Tensor& tensor, const Library& library, const HeldStream& stream) {
   Array array{tensor, Storage::make(tensor.owner(), library)};
   if (!tensor.device().is_host()) {
     array.storage->pooled = true;
-    array.storage->home = array.storage->last = stream;
-    array.storage->busy_on = tensor.device();
+    const bool is_cached = std::get_deleter<CachedRelease>(tensor.owner()) != nullptr;
+    array.storage->home = is_cached ? library.current_stream(tensor.device()).value() : stream;
+    array.storage->last = stream;
+    array.storage->leave_on(stream, tensor.device());
   }
   return array;
 }

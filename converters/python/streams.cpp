@@ -1,17 +1,26 @@
 #include "streams.hpp"
 
+#include <pthread.h>
+
 #include <string_view>
 #include <unordered_map>
 
+#include "cuda/backend.hpp"
 #include "layout/message.hpp"
 
 namespace restride::python {
 namespace {
 
-/// 0 and 1 both name the legacy default stream. So does 2 here: the per-thread stream means nothing on the threads that
-/// free memory, and the legacy stream is ordered with it anyway.
+/// 0 and 1 both name the legacy default stream. So does 2 here, unless it is being captured: the per-thread stream
+/// means nothing on the threads that free memory, and the legacy stream is ordered with it anyway.
 Stream from_number(std::uintptr_t number) {
-  return number <= 2 ? Stream() : Stream(reinterpret_cast<CUstream_st*>(number));
+  const Stream stream(reinterpret_cast<CUstream_st*>(number));
+  try {
+    return number > 2 || (number == 2 && cuda::is_capturing(Device::cuda(cuda::current_index()), stream)) ? stream
+                                                                                                          : Stream();
+  } catch (const Error&) {
+    return {};  // There is no GPU, and a call that needs one says so.
+  }
 }
 
 Library::Kind kind_of(nb::handle type) {
@@ -51,7 +60,8 @@ HeldStream torch_stream(Device gpu) {
   const nb::object torch = imported_module("torch");
   // The public call builds a Python object, which takes as long as a small copy.
   const nb::object raw = nb::getattr(torch.attr("_C"), "_cuda_getCurrentRawStream", nb::none());
-  return parse_stream(raw.is_none() ? torch.attr("cuda").attr("current_stream")(gpu.index) : raw(gpu.index));
+  // PyTorch never destroys a stream.
+  return {parse_stream(raw.is_none() ? torch.attr("cuda").attr("current_stream")(gpu.index) : raw(gpu.index)).stream};
 }
 
 }  // namespace
@@ -78,9 +88,7 @@ std::optional<HeldStream> Library::current_stream(Device gpu) const {
     }
   }
   if (kind == Kind::torch) {
-    static bool started = false;
-    started = started || torch_uses_cuda();
-    if (!started) {
+    if (!torch_uses_cuda()) {
       return HeldStream{};
     }
   }
@@ -98,6 +106,11 @@ std::optional<HeldStream> Library::current_stream(Device gpu) const {
 
 bool torch_uses_cuda() {
   static nb::handle is_initialized;
+  static bool started = false;
+  [[maybe_unused]] static const int fork_hook = pthread_atfork(nullptr, nullptr, [] { started = false; });
+  if (started) {
+    return true;
+  }
   if (!is_initialized) {
     const nb::object cuda = imported_module("torch.cuda");
     if (!cuda) {
@@ -105,7 +118,25 @@ bool torch_uses_cuda() {
     }
     is_initialized = nb::getattr(cuda, "is_initialized").release();
   }
-  return is_initialized().is(Py_True);
+  started = is_initialized().is(Py_True);
+  return started;
+}
+
+Device current_gpu() {
+  return Device::cuda(torch_uses_cuda() ? nb::cast<int>(imported_module("torch.cuda").attr("current_device")())
+                                        : cuda::current_index());
+}
+
+void follow(Device gpu, Stream producer, Stream consumer) {
+  if (producer != consumer && (!cuda::is_capturing(gpu, consumer) || cuda::is_capturing(gpu, producer))) {
+    order_streams(gpu, producer, consumer);
+  }
+}
+
+void rejoin(Device gpu, Stream producer, Stream consumer) {
+  if (producer != consumer && cuda::is_capturing(gpu, consumer) == cuda::is_capturing(gpu, producer)) {
+    order_streams(gpu, producer, consumer);
+  }
 }
 
 HeldStream parse_stream(nb::handle stream) {
@@ -125,7 +156,7 @@ HeldStream parse_stream(nb::handle stream) {
                                        "; give a CUDA stream of PyTorch or CuPy, or its handle as an integer");
     throw nb::isinstance<nb::int_>(number) ? nb::value_error(message.c_str()) : nb::type_error(message.c_str());
   }
-  return {from_number(handle), nb::borrow(stream)};
+  return {from_number(handle), nb::borrow(stream), handle > 2 && number.is(stream)};
 }
 
 std::uintptr_t stream_number(Stream stream) {

@@ -19,6 +19,8 @@ namespace restride::python {
 struct HeldStream {
   Stream stream{};
   nb::object object{};
+  /// Whether it was given as a mere number. It may then be gone by the time that a tensor is dropped.
+  bool bare = false;
 };
 
 /// The library that an array came from, as far as restride has to tell them apart.
@@ -37,6 +39,14 @@ struct Library {
 
 /// Whether PyTorch is imported and has started CUDA in this very process.
 [[nodiscard]] bool torch_uses_cuda();
+
+/// The GPU that PyTorch or CUDA has current on this thread. Starts neither.
+[[nodiscard]] Device current_gpu();
+
+/// `order_streams`, except that a graph cannot wait for work outside it. Whoever replays it must see to that.
+void follow(Device gpu, Stream producer, Stream consumer);
+/// The same after a call, which does not draw the consumer into a capture either.
+void rejoin(Device gpu, Stream producer, Stream consumer);
 
 /// From a `stream=` argument: a handle, or a stream of PyTorch, CuPy or any library with `__cuda_stream__`.
 [[nodiscard]] HeldStream parse_stream(nb::handle stream);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "allocation.hpp"
 #include "import.hpp"
 #include "layout/message.hpp"
 
@@ -23,7 +24,7 @@ class Use {
         stream_ = {};
       }
       native_ = storage_.native_stream(gpu_);
-      order_streams(gpu_, native_->stream, stream_.stream);
+      follow(gpu_, native_->stream, stream_.stream);
     } else if (storage_.busy_on != gpu) {
       storage_.finish();
       storage_.last = stream_;
@@ -34,10 +35,10 @@ class Use {
 
   void end() {
     if (tracked_) {
-      storage_.continue_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
+      storage_.leave_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
     }
     if (native_) {
-      order_streams(gpu_, stream_.stream, native_->stream);
+      rejoin(gpu_, stream_.stream, native_->stream);
     }
   }
 
@@ -125,8 +126,8 @@ Array wrap_array(nb::handle object, std::string_view axes, nb::handle stream, st
 
 Array empty(const Format& format, Integers shape, DType dtype, Device device, nb::handle stream) {
   const HeldStream held = stream.is_none() ? HeldStream{} : parse_stream(stream);
-  return adopt(without_gil([&] { return Tensor::empty(format, shape, dtype, device, {.stream = held.stream}); }), {},
-               held);
+  const Context context = context_for({}, held);
+  return adopt(without_gil([&] { return Tensor::empty(format, shape, dtype, device, context); }), {}, held);
 }
 
 Array to(const Array& source, const Format& format, ToOptions options, nb::handle stream) {
@@ -137,10 +138,11 @@ Array to(const Array& source, const Format& format, ToOptions options, nb::handl
   std::optional<Use> use;
   if (!gpu.is_host()) {
     held = choose_stream(stream, gpu, source, source);
-    options.context.stream = held.stream;
+    options.context = context_for(source.storage->library, held, options.context.threads);
     use.emplace(source, gpu, held);
   }
-  const Tensor result = without_gil([&] { return source.view.to(format, options); });
+  const TensorView view = source.source_for(options.transform);
+  const Tensor result = without_gil([&] { return view.to(format, options); });
   if (use) {
     use->end();
   }
@@ -150,24 +152,28 @@ Array to(const Array& source, const Format& format, ToOptions options, nb::handl
   return adopt(result, source.storage->library, target == gpu ? held : HeldStream{});
 }
 
-void copy_to(const Array& source, const Array& destination, nb::handle stream, int threads,
-             const Transform& transform) {
+void copy_to(const Array& source, const Array& destination, nb::handle stream, int threads, Transform transform) {
+  if (destination.swapped) {
+    fail(ErrorCode::unsupported, "copy: the destination is not in this machine's byte order, which can only be read");
+  }
   const bool from_host = source.view.device().is_host();
   const Device gpu = (from_host ? destination : source).view.device();
   if (gpu.is_host()) {
     destination.finish_upload();
-    without_gil([&] { source.view.copy_to(destination.view, {.threads = threads}, transform); });
-    return;
+    without_gil([&] { source.source_for(transform).copy_to(destination.view, {.threads = threads}, transform); });
+  } else {
+    const Array from = source.located();
+    const Array into = destination.located();
+    const Array& on_gpu = from_host ? destination : source;
+    const HeldStream held = choose_stream(stream, gpu, on_gpu, from_host ? source : destination);
+    const Context context = context_for(on_gpu.storage->library, held, threads);
+    Use read(from, gpu, held);
+    Use write(into, gpu, held);
+    without_gil([&] { from.source_for(transform).copy_to(into.view, context, transform); });
+    read.end();
+    write.end();
   }
-  const Array from = source.located();
-  const Array into = destination.located();
-  const HeldStream held =
-      from_host ? choose_stream(stream, gpu, destination, source) : choose_stream(stream, gpu, source, destination);
-  Use read(from, gpu, held);
-  Use write(into, gpu, held);
-  without_gil([&] { from.view.copy_to(into.view, {.stream = held.stream, .threads = threads}, transform); });
-  read.end();
-  write.end();
+  destination.storage->note_write();
 }
 
 }  // namespace restride::python

@@ -12,8 +12,7 @@ namespace restride::python {
                                std::optional<std::int64_t> extent = {});
 [[nodiscard]] Array empty(const Format& format, Integers shape, DType dtype, Device device, nb::handle stream);
 [[nodiscard]] Array to(const Array& source, const Format& format, ToOptions options, nb::handle stream);
-void copy_to(const Array& source, const Array& destination, nb::handle stream, int threads,
-             const Transform& transform = {});
+void copy_to(const Array& source, const Array& destination, nb::handle stream, int threads, Transform transform = {});
 
 /// Without an `extent`, every lane is an element.
 [[nodiscard]] TensorView as_blocked(const TensorView& storage, char axis, std::optional<std::int64_t> extent);

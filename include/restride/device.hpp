@@ -50,11 +50,15 @@ class Stream {
   CUstream_st* handle_ = nullptr;
 };
 
-/// Blocks until the work queued on `stream` has finished. Like the two calls below, it does nothing for a host device.
+/// Blocks until the work queued on `stream` has finished. Like the calls below, it does nothing for a host device.
 RESTRIDE_API void synchronize(Device device, Stream stream = {});
 
 /// Makes work queued later on `consumer` wait for the work queued so far on `producer`. Does not block.
 RESTRIDE_API void order_streams(Device device, Stream producer, Stream consumer);
+
+/// Waits for the whole GPU, and gives back to the system all that restride's pool holds unused. Without this call the
+/// pool keeps up to an eighth of the GPU's memory.
+RESTRIDE_API void trim_memory(Device device);
 
 /// Holds `owner` until the work queued so far on `stream` has finished, then drops it on a background thread. Does not
 /// block. Does nothing while `stream` is being captured: a graph's memory must outlive the graph.

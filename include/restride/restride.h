@@ -152,6 +152,16 @@ restride_status restride_to(const restride_tensor* tensor, const char* format, c
 /// Copies every element, matching axes by letter. An invalid call writes nothing.
 restride_status restride_copy_to(const restride_tensor* source, const restride_tensor* destination,
                                  const restride_options* options);
+/// einops's `rearrange`, by the order of subscripts, into a destination with any strides. `count` names have sizes.
+restride_status restride_rearrange(const restride_tensor* source, const char* pattern, int64_t count,
+                                   const char* const* names, const int64_t* sizes, const restride_tensor* destination,
+                                   const restride_options* options);
+/// The shape that such a destination must have. `extents` has room for 16.
+restride_status restride_rearranged_shape(const restride_tensor* source, const char* pattern, int64_t count,
+                                          const char* const* names, const int64_t* sizes, int64_t* rank,
+                                          int64_t* extents);
+/// Waits for the whole GPU, and gives back all that restride's pool holds unused.
+restride_status restride_trim_memory(const char* device);
 /// Blocks until the work queued on `stream` has finished. Does nothing for a host device.
 restride_status restride_synchronize(const char* device, void* stream);
 /// Makes work queued later on `consumer` wait for the work queued so far on `producer`. Does not block.
@@ -169,6 +179,8 @@ const char* restride_explanation_text(const restride_explanation* explanation);
 /// The result's axes, and its order in memory, slowest first.
 const char* restride_explanation_axes(const restride_explanation* explanation);
 const char* restride_explanation_order(const restride_explanation* explanation);
+/// The result's extents, in the order of those axes.
+const int64_t* restride_explanation_extents(const restride_explanation* explanation);
 void restride_explanation_release(restride_explanation* explanation);
 
 #pragma GCC visibility pop

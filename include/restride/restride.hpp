@@ -3,6 +3,7 @@
 // IWYU pragma: begin_exports
 #include "restride/error.hpp"
 #include "restride/explain.hpp"
+#include "restride/rearrange.hpp"
 #include "restride/system.hpp"
 #include "restride/tensor.hpp"
 #include "restride/view.hpp"

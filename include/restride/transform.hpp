@@ -32,6 +32,9 @@ struct Transform {
   /// The zeros are those of the result: they are not normalised.
   std::vector<Pad> pad{};
 
+  /// Whether the source's numbers are in the other byte order than the machine's. It must be in host memory.
+  bool swap_bytes = false;
+
   [[nodiscard]] bool normalizes() const noexcept { return scale != 1 || !mean.empty() || !std.empty(); }
 };
 

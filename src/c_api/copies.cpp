@@ -1,5 +1,6 @@
 #include "c_api/arguments.hpp"
 #include "c_api/handles.hpp"
+#include "copy.hpp"
 
 using namespace restride;
 using namespace restride::c_api;
@@ -8,6 +9,15 @@ namespace {
 
 Format read_format(const char* format, const Tensor& source, const Options& options) {
   return plain(Format::parse(required(format, "format"), source.layout().axes(), options.bare));
+}
+
+Rearrangement read_plan(const Tensor& source, const char* pattern, int64_t count, const char* const* names,
+                        const int64_t* sizes) {
+  AxisRule::NamedSizes named;
+  for (const char* name : read_items(names, count, "names")) {
+    named[required(name, "names")] = *required(sizes++, "sizes");
+  }
+  return {required(pattern, "pattern"), named, source.layout().extents()};
 }
 
 }  // namespace
@@ -27,6 +37,30 @@ restride_status restride_copy_to(const restride_tensor* source, const restride_t
     const ToOptions given = read_options(options).to;
     tensor_of(source, "source").copy_to(tensor_of(destination, "destination"), given.context, given.transform);
   });
+}
+
+restride_status restride_rearrange(const restride_tensor* source, const char* pattern, int64_t count,
+                                   const char* const* names, const int64_t* sizes, const restride_tensor* destination,
+                                   const restride_options* options) {
+  return guard(__func__, [&] {
+    const Tensor& x = tensor_of(source, "source");
+    copy_rearranged(x, read_plan(x, pattern, count, names, sizes), tensor_of(destination, "destination"),
+                    read_options(options).to.context);
+  });
+}
+
+restride_status restride_rearranged_shape(const restride_tensor* source, const char* pattern, int64_t count,
+                                          const char* const* names, const int64_t* sizes, int64_t* rank,
+                                          int64_t* extents) {
+  return guard(__func__, [&] {
+    const Rearrangement::List shape = read_plan(tensor_of(source, "source"), pattern, count, names, sizes).shape();
+    std::ranges::copy(read_list(shape.data(), std::ssize(shape), "the result's extents"), required(extents, "extents"));
+    *required(rank, "rank") = std::ssize(shape);
+  });
+}
+
+restride_status restride_trim_memory(const char* device) {
+  return guard(__func__, [&] { trim_memory(Device::parse(required(device, "device"))); });
 }
 
 restride_status restride_synchronize(const char* device, void* stream) {
@@ -73,6 +107,10 @@ const char* restride_explanation_axes(const restride_explanation* explanation) {
 
 const char* restride_explanation_order(const restride_explanation* explanation) {
   return explanation ? explanation->order.c_str() : nullptr;
+}
+
+const int64_t* restride_explanation_extents(const restride_explanation* explanation) {
+  return explanation ? explanation->extents.data() : nullptr;
 }
 
 void restride_explanation_release(restride_explanation* explanation) { delete explanation; }

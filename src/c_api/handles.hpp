@@ -2,6 +2,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "c_api/status.hpp"
 #include "restride/explain.hpp"
@@ -23,14 +24,19 @@ struct restride_tensor {
 struct restride_explanation {
   /// `order` is given apart, because a layout with axes of extent 1 is dense in several.
   restride_explanation(const restride::Explanation& explanation, const restride::Order& order)
-      : restride_explanation(explanation.copies(), explanation.to_string(), explanation.result.axes(), order) {}
-  restride_explanation(bool copies, std::string text, const restride::Axes& axes, const restride::Order& order)
-      : copies(copies), text(std::move(text)), axes(axes.to_string()), order(order.to_string()) {}
+      : restride_explanation(explanation.copies(), explanation.to_string(), explanation.result, order) {}
+  restride_explanation(bool copies, std::string text, const restride::Layout& result, const restride::Order& order)
+      : copies(copies),
+        text(std::move(text)),
+        axes(result.axes().to_string()),
+        order(order.to_string()),
+        extents(result.extents().begin(), result.extents().end()) {}
 
   bool copies;
   std::string text;
   std::string axes;
   std::string order;
+  std::vector<std::int64_t> extents;
 };
 
 // NOLINTEND(readability-identifier-naming)

@@ -8,7 +8,7 @@ if(NOT RESTRIDE_HAS_CUDA)
   return()
 endif()
 
-target_sources(restride_internal PRIVATE convert.cu info.cpp keeper.cpp launch.cu pool.cpp runtime.cpp)
+target_sources(restride_internal PRIVATE convert.cu info.cpp keeper.cpp launch.cu pool.cpp runtime.cpp unordered.cpp)
 if(RESTRIDE_HAS_CUDNN) # Only that library's operations run these.
   target_sources(restride_internal PRIVATE depthwise.cu layers.cu layers/reduction_passes.cpp)
 endif()

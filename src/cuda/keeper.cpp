@@ -13,6 +13,7 @@
 
 #include "cuda/backend.hpp"
 #include "cuda/runtime.hpp"
+#include "restride/error.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -30,22 +31,67 @@ class Keeper {
   void hold(std::shared_ptr<void> owner, Device device, Stream stream) {
     Event event = spare_event(device.index);
     check(cudaEventRecord(event.get(), stream.handle()), "mark the stream");
-    const std::scoped_lock lock(mutex_);
-    arrivals_.push_back({std::move(owner), std::move(event), device.index, stream});
-    if (std::exchange(asleep_, false)) {
-      wake_.notify_one();
+    add({{std::move(owner)}, std::move(event), device.index, stream, true});
+  }
+
+  /// The thread marks the stream when it next looks and may, once for all that have come by then.
+  void hold_unmarked(std::shared_ptr<void> owner, Device device, Stream stream) {
+    if (const std::scoped_lock lock(mutex_); !arrivals_.empty()) {
+      if (Held& last = arrivals_.back(); !last.marked && last.device == device.index && last.stream == stream) {
+        last.owners.push_back(std::move(owner));
+        return;
+      }
+    }
+    const DeviceScope scope(device);
+    const CaptureExemption exemption;
+    add({{std::move(owner)}, spare_event(device.index), device.index, stream});
+  }
+
+  void drop(std::shared_ptr<void> owner) { add({{std::move(owner)}}); }
+
+  void collect() {
+    for (std::shared_ptr<void>& owner : take_finished()) {
+      owner.reset();
     }
   }
 
  private:
   struct Held {
-    std::shared_ptr<void> owner;
-    Event event;
-    int device;
-    Stream stream;
+    std::vector<std::shared_ptr<void>> owners;
+    Event event{};  ///< Null if there is nothing to wait for.
+    int device = -1;
+    Stream stream{};
+    bool marked = false;
+
+    /// A failed query counts as finished: that work will never run.
+    [[nodiscard]] bool is_finished() try {
+      if (!event) {
+        return true;
+      }
+      const DeviceScope scope(Device::cuda(device));
+      if (!marked && capture_of(stream) == Capture::none) {
+        cudaEventRecord(event.get(), stream.handle());
+        marked = capture_of(stream) == Capture::none;  // Asking after an event in a capture would ruin that.
+      }
+      return marked && cudaEventQuery(event.get()) != cudaErrorNotReady;
+    } catch (const Error&) {
+      return true;
+    }
   };
 
-  static constexpr std::chrono::microseconds poll_interval{500};
+  void add(Held held) {
+    if (process_ != getpid()) {
+      return;  // A forked child has no such thread, and no use of CUDA.
+    }
+    const std::scoped_lock lock(mutex_);
+    arrivals_.push_back(std::move(held));
+    ++held_;
+    if (std::exchange(asleep_, false)) {
+      wake_.notify_one();
+    }
+  }
+
+  static constexpr std::chrono::microseconds poll_interval{1000};
   static constexpr std::size_t max_spare_events = 4096;
 
   Keeper() {
@@ -75,49 +121,44 @@ class Keeper {
     const CaptureExemption exemption;
     starting.unlock();
 
-    std::list<Held> waiting;
     while (true) {
       {
         std::unique_lock lock(mutex_);
-        asleep_ = waiting.empty() && arrivals_.empty();
+        asleep_ = held_ == 0;
         wake_.wait(lock, [this] { return !asleep_; });
       }
       std::this_thread::sleep_for(poll_interval);
-      for (std::shared_ptr<void>& owner : collect(waiting)) {
-        owner.reset();
-      }
+      collect();
     }
   }
 
-  /// Takes the owners whose work has finished. A failed query counts as finished: that work will never run.
-  std::vector<std::shared_ptr<void>> collect(std::list<Held>& waiting) {
+  std::vector<std::shared_ptr<void>> take_finished() {
     const std::scoped_lock polling(polling_);
     std::unique_lock lock(mutex_);
-    waiting.splice(waiting.end(), arrivals_);
+    waiting_.splice(waiting_.end(), arrivals_);
     lock.unlock();
 
     std::list<Held> finished;
     std::vector<std::pair<int, Stream>> busy;
-    for (auto next = waiting.begin(); next != waiting.end();) {
+    for (auto next = waiting_.begin(); next != waiting_.end();) {
       const auto held = next++;
       const std::pair queue(held->device, held->stream);
       if (std::ranges::find(busy, queue) != busy.end()) {
         continue;
       }
-      // Without this, the query would create a context on GPU 0.
-      cudaSetDevice(held->device);
-      if (cudaEventQuery(held->event.get()) == cudaErrorNotReady) {
-        busy.push_back(queue);
+      if (held->is_finished()) {
+        finished.splice(finished.end(), waiting_, held);
       } else {
-        finished.splice(finished.end(), waiting, held);
+        busy.push_back(queue);
       }
     }
 
     std::vector<std::shared_ptr<void>> owners;
     lock.lock();
+    held_ -= finished.size();
     for (Held& held : finished) {
-      owners.push_back(std::move(held.owner));
-      if (std::vector<Event>& spares = spares_[held.device]; spares.size() < max_spare_events) {
+      std::ranges::move(held.owners, std::back_inserter(owners));
+      if (std::vector<Event>& spares = spares_[held.device]; held.event && spares.size() < max_spare_events) {
         spares.push_back(std::move(held.event));
       }
     }
@@ -128,8 +169,10 @@ class Keeper {
   std::condition_variable wake_;
   std::list<Held> arrivals_;
   std::map<int, std::vector<Event>> spares_;
+  std::size_t held_ = 0;
   bool asleep_ = false;
-  std::mutex polling_;  // Held while the thread calls CUDA.
+  std::mutex polling_;  // Held while the events are polled, and guards `waiting_`.
+  std::list<Held> waiting_;
   pid_t process_ = getpid();
 };
 
@@ -137,9 +180,20 @@ class Keeper {
 
 void keep_alive(std::shared_ptr<void> owner, Device device, Stream stream) {
   const DeviceScope scope(device);
-  if (!is_capturing(stream)) {
+  const CaptureExemption exemption;
+  if (const Capture capture = capture_of(stream); capture == Capture::none) {
     Keeper::instance().hold(std::move(owner), device, stream);
+  } else if (capture == Capture::barred) {
+    Keeper::instance().hold_unmarked(std::move(owner), device, stream);
   }
 }
+
+void keep_alive_lazily(std::shared_ptr<void> owner, Device device, Stream stream) {
+  Keeper::instance().hold_unmarked(std::move(owner), device, stream);
+}
+
+void drop_finished() { Keeper::instance().collect(); }
+
+void drop_in_background(std::shared_ptr<void> owner) { Keeper::instance().drop(std::move(owner)); }
 
 }  // namespace restride::cuda

@@ -1,6 +1,7 @@
 #include "cuda/runtime.hpp"
 
-#include "cuda/backend.hpp"
+#include <dlfcn.h>
+
 #include "layout/message.hpp"
 
 namespace restride::cuda {
@@ -23,6 +24,13 @@ ErrorCode code_of(cudaError_t status) {
     default:
       return ErrorCode::device;
   }
+}
+
+/// One of the driver's calls on the thread's context, or null if nobody has loaded the driver.
+template <class Argument>
+auto driver_call(const char* name) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  return reinterpret_cast<int (*)(Argument)>(driver != nullptr ? dlsym(driver, name) : nullptr);
 }
 
 }  // namespace
@@ -61,23 +69,42 @@ void check(cudaError_t status, std::string_view action) {
   }
 }
 
-DeviceScope::DeviceScope(Device device) : current_(device.index) {
-  check(cudaGetDevice(&previous_), "use the GPU");
-  if (previous_ != current_) {
-    check(cudaSetDevice(current_), concat("use ", device));
+// cudaSetDevice makes a context, so the way back is through the driver, which can also go back to none.
+DeviceScope::DeviceScope(Device device) {
+  int index = 0;
+  check(cudaGetDevice(&index), "use the GPU");
+  if (index == 0 && device.index == 0) {
+    return;
+  }
+  static const auto get_context = driver_call<void**>("cuCtxGetCurrent");
+  void* context = nullptr;
+  get_context(&context);
+  if (context == nullptr || index != device.index) {
+    check(cudaSetDevice(device.index), concat("use ", device));
+    previous_context_ = context;
   }
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ != current_) {
-    cudaSetDevice(previous_);
+  if (previous_context_) {
+    static const auto set_context = driver_call<void*>("cuCtxSetCurrent");
+    set_context(*previous_context_);
   }
 }
 
-bool is_capturing(Stream stream) {
+int current_index() noexcept {
+  const auto get_device = driver_call<int*>("cuCtxGetDevice");
+  int index = 0;
+  return get_device != nullptr && get_device(&index) == 0 ? index : 0;
+}
+
+Capture capture_of(Stream stream) noexcept {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream.handle(), &status), "use the stream");
-  return status != cudaStreamCaptureStatusNone;
+  if (const cudaError_t error = cudaStreamIsCapturing(stream.handle(), &status); error != cudaSuccess) {
+    cudaGetLastError();  // The next use of the stream reports it.
+    return error == cudaErrorStreamCaptureImplicit ? Capture::barred : Capture::none;
+  }
+  return status == cudaStreamCaptureStatusNone ? Capture::none : Capture::active;
 }
 
 Event make_event() {
@@ -103,18 +130,9 @@ void order_streams(Device device, Stream producer, Stream consumer) {
   check(cudaStreamWaitEvent(consumer.handle(), event.get()), "make the consumer's stream wait");
 }
 
-int make_current(int index) {
-  int previous = 0;
-  check(cudaGetDevice(&previous), "use the GPU");
-  if (previous != index) {
-    check(cudaSetDevice(index), concat("use ", Device::cuda(index)));
-  }
-  return previous;
-}
-
 bool is_capturing(Device device, Stream stream) {
   const DeviceScope scope(device);
-  return is_capturing(stream);
+  return capture_of(stream) == Capture::active;
 }
 
 void clear(void* data, std::size_t bytes, Device device, Stream stream) {

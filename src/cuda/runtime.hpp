@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "restride/device.hpp"
+#include "cuda/backend.hpp"
 
 namespace restride::cuda {
 
@@ -15,19 +15,6 @@ std::string describe(cudaError_t status);
 
 /// Throws for any status but success. `action` completes "cannot ...".
 void check(cudaError_t status, std::string_view action);
-
-/// Makes a GPU current until the end of the scope.
-class DeviceScope {
- public:
-  explicit DeviceScope(Device device);
-  ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-
- private:
-  int previous_ = 0;
-  int current_;
-};
 
 /// Lets this thread make calls that would otherwise invalidate a graph capture that is under way on any thread.
 class CaptureExemption {
@@ -41,7 +28,14 @@ class CaptureExemption {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-bool is_capturing(Stream stream);
+/// The legacy stream is `barred` while any blocking stream is being captured.
+enum class Capture { none, active, barred };
+Capture capture_of(Stream stream) noexcept;
+
+/// Drops `owner` soon on a background thread, where its deleter may block.
+void drop_in_background(std::shared_ptr<void> owner);
+/// Drops, on this thread, what `keep_alive` holds for work that has finished.
+void drop_finished();
 
 struct EventDeleter {
   void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }

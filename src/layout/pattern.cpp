@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
+#include <utility>
 
 #include "layout/message.hpp"
 
@@ -24,48 +26,118 @@ void parse_size(std::string_view item, AxisRule& rule) {
   }
 }
 
+bool is_digit(char sign) { return sign >= '0' && sign <= '9'; }
+
+/// As a Python identifier, with no underscore at either end. Whatever is not ASCII counts as a letter.
+bool is_word(std::string_view name) {
+  return !is_digit(name.front()) && name.front() != '_' && name.back() != '_' &&
+         std::ranges::all_of(name, [](char sign) {
+           const char letter = detail::capital(sign);
+           return (letter >= 'A' && letter <= 'Z') || is_digit(sign) || sign == '_' ||
+                  static_cast<unsigned char>(sign) > 127;
+         });
+}
+
+/// A group as the rule's author wrote it, without its parentheses.
+std::string spell(std::string_view group, const Words& words) {
+  std::string text;
+  for (const char symbol : group) {
+    text += words.is_used() ? concat(text.empty() ? "" : " ", words.word(symbol)) : concat(symbol);
+  }
+  return text;
+}
+
+void check_splits(const AxisRule& rule) {
+  for (const std::string& group : rule.from.groups()) {
+    std::string unknown = group;
+    std::erase_if(unknown, [&](char symbol) { return rule.sizes.contains(symbol); });
+    if (unknown.size() > 1) {
+      fail(ErrorCode::invalid_argument, "splitting (", spell(group, rule.words), ") needs the sizes of all its ",
+           rule.words.is_used() ? "names but one; give them, as in "
+                                : "letters but one; add them after a colon, as in :",
+           spell(unknown.substr(unknown.size() - 1), rule.words), "=7");
+    }
+  }
+}
+
 }  // namespace
 
-Pattern::Pattern(std::string_view text) {
-  const auto require = [&](bool condition, const char* problem) {
+char Words::symbol(std::string_view word) {
+  const auto place = std::ranges::find(words_, word) - words_.begin();
+  if (place > 127) {
+    fail(ErrorCode::invalid_argument, "it has more than 127 axes");
+  }
+  if (place == std::ssize(words_)) {
+    words_.emplace_back(word);
+  }
+  return static_cast<char>(place);
+}
+
+Pattern::Pattern(std::string_view text, Words* words) {
+  const auto require = [&](bool condition, const auto&... problem) {
     if (!condition) {
-      throw Error(ErrorCode::invalid_argument,
-                  "the pattern '" + std::string(text) + "' " + problem + "; write it like OIHW, OI-H-W or O(CHW)");
+      fail(ErrorCode::invalid_argument, words != nullptr ? "the side '" : "the pattern '", text, "' ", problem...,
+           "; write it like ", words != nullptr ? "'b c (h w)' or '... h w 1'" : "OIHW, OI-H-W or O(CHW)");
     }
   };
-  std::string letters;
+  const auto symbol_of = [&](std::string_view name) {
+    if (words == nullptr) {
+      const char letter = detail::capital(name[0]);
+      require(letter >= 'A' && letter <= 'Z', "holds something other than letters, parentheses and minus signs");
+      return std::string(1, letter);
+    }
+    if (std::ranges::all_of(name, is_digit)) {
+      require(name.find_first_not_of('0') + 1 == name.size() && name.back() == '1', "has the number ", name,
+              ", where only 1 can stand");
+      return std::string();
+    }
+    require(name == "..." || is_word(name), "has '", name, "', which is no name");
+    const char symbol = words->symbol(name);
+    require(!contains(symbol), "has ", name, " twice");
+    return std::string(1, symbol);
+  };
   bool grouped = false;
   bool flip = false;
-  for (const char symbol : text) {
-    const char letter = detail::capital(symbol);
-    if (letter >= 'A' && letter <= 'Z') {
-      if (!grouped) {
-        groups_.emplace_back();
-      }
-      groups_.back() += letter;
-      letters += letter;
-      flipped_.append(flip ? 1 : 0, letter);
-      flip = false;
-      continue;
-    }
-    require(!flip, "has a minus sign without a letter");
-    if (symbol == '-') {
+  for (std::string_view rest = text, token; !rest.empty(); rest.remove_prefix(token.size())) {
+    token = rest.substr(0, words != nullptr ? std::max<std::size_t>(rest.find_first_of(" ()"), 1) : 1);
+    const bool is_minus = token == "-" && words == nullptr;
+    require(!flip || (!is_minus && token.find_first_of(" ()") != 0), "has a minus sign without a letter");
+    if (is_minus) {
       flip = true;
-    } else if (symbol == '(') {
-      require(!grouped, "nests parentheses");
-      grouped = true;
+    } else if (token == "(") {
+      require(!std::exchange(grouped, true), "nests parentheses");
       groups_.emplace_back();
-    } else if (symbol == ')') {
-      require(grouped && !groups_.back().empty(), "has empty or unbalanced parentheses");
-      grouped = false;
-    } else {
-      require(symbol == ' ', "holds something other than letters, parentheses and minus signs");
+    } else if (token == ")") {
+      require(std::exchange(grouped, false) && (words != nullptr || !groups_.back().empty()),
+              words != nullptr ? "has unbalanced parentheses" : "has empty or unbalanced parentheses");
+    } else if (token != " ") {
+      const std::string symbol = symbol_of(token);
+      (grouped ? groups_.back() : groups_.emplace_back()) += symbol;
+      flipped_ += std::exchange(flip, false) ? symbol : "";
+      grouped_ellipsis_ = grouped_ellipsis_ || (grouped && token == "...");
     }
   }
   require(!flip, "has a minus sign without a letter");
   require(!grouped, "has unbalanced parentheses");
-  require(!letters.empty(), "has no axes");
-  letters_ = Axes(letters);
+  if (words == nullptr) {
+    require(!groups_.empty(), "has no axes");
+    letters_ = Axes(symbols());
+  }
+}
+
+std::string Pattern::symbols() const { return std::accumulate(groups_.begin(), groups_.end(), std::string()); }
+
+void Pattern::expand(std::string_view symbols) {
+  auto group = std::ranges::find_if(
+      groups_, [](const std::string& one) { return one.find(Words::ellipsis) != std::string::npos; });
+  if (std::exchange(grouped_ellipsis_, false)) {
+    group->replace(group->find(Words::ellipsis), 1, symbols);
+    return;
+  }
+  group = groups_.erase(group);
+  for (const char symbol : symbols) {
+    group = groups_.emplace(group, 1, symbol) + 1;
+  }
 }
 
 std::string Pattern::to_string() const {
@@ -97,14 +169,50 @@ AxisRule::AxisRule(std::string_view text) {
     std::erase(item, ' ');
     parse_size(item, *this);
   }
-  for (const std::string& group : from.groups()) {
-    if (std::ranges::count_if(group, [&](char letter) { return !sizes.contains(letter); }) > 1) {
-      throw Error(ErrorCode::invalid_argument,
-                  "splitting (" + group +
-                      ") needs the sizes of all its letters but one; add them after a colon, as in :" + group.back() +
-                      "=7");
+  check_splits(*this);
+}
+
+AxisRule::AxisRule(std::string_view text, const NamedSizes& named, std::size_t rank) {
+  const std::size_t arrow = text.find("->");
+  if (arrow == std::string_view::npos) {
+    fail(ErrorCode::invalid_argument, "it has no arrow; write it like 'b h w c -> b c h w'");
+  }
+  from = Pattern(text.substr(0, arrow), &words);
+  to = Pattern(text.substr(arrow + 2), &words);
+  for (const char symbol : from.symbols() + to.symbols()) {
+    if (from.contains(symbol) != to.contains(symbol)) {
+      fail(ErrorCode::invalid_argument, "only its ", from.contains(symbol) ? "left" : "right", " side has ",
+           words.word(symbol), "; both need the same names");
     }
   }
+  if (from.groups_its_ellipsis()) {
+    fail(ErrorCode::invalid_argument, "only its right side may have ... in parentheses");
+  }
+  const bool open = from.contains(Words::ellipsis);
+  const std::size_t listed = from.rank() - (open ? 1 : 0);
+  if (open ? rank < listed : rank != listed) {
+    fail(ErrorCode::mismatch, "its left side has ", open ? "at least " : "", listed, " axes, and the array has ", rank);
+  }
+  for (const auto& [name, size] : named) {
+    const char symbol = words.symbol(name);
+    if (symbol == Words::ellipsis || !from.contains(symbol)) {
+      fail(ErrorCode::invalid_argument, "a size is given for ", name, ", which it lacks");
+    }
+    if (size < 0) {
+      fail(ErrorCode::invalid_argument, "the size of ", name, " is given as ", size,
+           "; leave out the one that is to be worked out");
+    }
+    sizes[symbol] = size;
+  }
+  if (open) {
+    std::string covered;
+    for (std::size_t i = listed; i < rank; ++i) {
+      covered += words.symbol(concat("...", i));
+    }
+    from.expand(covered);
+    to.expand(covered);
+  }
+  check_splits(*this);
 }
 
 std::map<char, std::int64_t> AxisRule::extents_in(std::span<const std::int64_t> shape, std::string_view subject) const {
@@ -117,19 +225,20 @@ std::map<char, std::int64_t> AxisRule::extents_in(std::span<const std::int64_t> 
       if (!sizes.contains(letter)) {
         unknown = letter;
       } else if (__builtin_mul_overflow(given, sizes.at(letter), &given)) {
-        fail(ErrorCode::overflow, subject, " gives sizes for (", group, ") whose product does not fit in 64 bits");
+        fail(ErrorCode::overflow, subject, " gives sizes for (", spell(group, words),
+             ") whose product does not fit in 64 bits");
       }
     }
-    if (unknown == 0 ? shape[axis] != given : shape[axis] % given != 0) {
-      fail(ErrorCode::mismatch, subject, " does not fit the shape ", shape, ": (", group, ") has extent ", shape[axis],
-           ", and the sizes given multiply to ", given, "; correct them");
+    if (unknown == 0 ? shape[axis] != given : given == 0 || shape[axis] % given != 0) {
+      fail(ErrorCode::mismatch, subject, " does not fit the shape ", shape, ": (", spell(group, words), ") has extent ",
+           shape[axis], ", and the sizes given multiply to ", given, "; correct them");
     }
     if (unknown != 0) {
       extents[unknown] = shape[axis] / given;
     }
   }
   for (const auto& [letter, extent] : extents) {
-    if (extent != 1 && !to.letters().contains(letter)) {
+    if (extent != 1 && !to.contains(letter)) {
       fail(ErrorCode::mismatch, subject, " drops ", letter, ", which has extent ", extent, " in the shape ", shape,
            "; only an axis of extent 1 can go");
     }

@@ -64,6 +64,12 @@ std::optional<Number> number_of(DType type) {
 
 ValueMap::ValueMap(DType from, DType to, const Transform& transform, const Layout& source)
     : source_type_(from), destination_type_(to), inverse_(transform.inverse) {
+  if (transform.swap_bytes) {
+    if (from.kind() == TypeKind::opaque) {
+      fail(ErrorCode::unsupported, "copy: ", from, " is no number, and has no byte order");
+    }
+    swapped_ = from.size() / (from.kind() == TypeKind::complex ? 2 : 1);
+  }
   if (from == to && !transform.normalizes()) {
     return;
   }
@@ -98,13 +104,14 @@ void ValueMap::set_coefficients(const Transform& transform, const Layout& source
 }
 
 std::string ValueMap::to_string() const {
-  if (keeps_bits()) {
-    return concat("moves ", source_type_);
+  const std::string source = concat(swapped_ > 1 ? "byte-swapped " : "", source_type_);
+  if (keeps_values()) {
+    return concat("moves ", source);
   }
   if (coefficients_.empty()) {
-    return concat("casts ", source_type_, " to ", destination_type_);
+    return concat("casts ", source, " to ", destination_type_);
   }
-  return concat("takes ", source_type_, " to ", destination_type_, " by ",
+  return concat("takes ", source, " to ", destination_type_, " by ",
                 inverse_ ? "(x * std + mean) / scale" : "(x * scale - mean) / std", " in ",
                 in_float32_ ? "float32" : "float64", coefficients_.size() > 1 ? ", per channel" : "");
 }

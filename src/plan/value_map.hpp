@@ -23,7 +23,12 @@ class ValueMap {
   [[nodiscard]] DType source_type() const noexcept { return source_type_; }
   [[nodiscard]] DType destination_type() const noexcept { return destination_type_; }
   /// If so, the elements may have any type, and the rest of this class does not apply.
-  [[nodiscard]] bool keeps_bits() const noexcept { return source_type_ == destination_type_ && coefficients_.empty(); }
+  [[nodiscard]] bool keeps_values() const noexcept {
+    return source_type_ == destination_type_ && coefficients_.empty();
+  }
+  [[nodiscard]] bool keeps_bits() const noexcept { return keeps_values() && swapped_ == 1; }
+  /// The size of the source's words, whose bytes are reversed before all else. 1 changes nothing.
+  [[nodiscard]] std::int64_t swapped() const noexcept { return swapped_; }
 
   [[nodiscard]] element::Number from() const noexcept { return from_; }
   [[nodiscard]] element::Number to() const noexcept { return to_; }
@@ -39,6 +44,7 @@ class ValueMap {
 
   DType source_type_;
   DType destination_type_;
+  std::int64_t swapped_ = 1;
   element::Number from_{};
   element::Number to_{};
   bool in_float32_ = false;

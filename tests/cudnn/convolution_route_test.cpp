@@ -95,7 +95,8 @@ TEST_F(SanitizedConvolutionRoutes, DepthwiseTakesBothOrdersWithoutACopy) {
     const std::int64_t stride = 1 + (round / 2 % 2);
     const std::int64_t along = 3 + (2 * (round / 4 % 3));
     const std::int64_t across = round < 36 ? along : between(1, 7);
-    const std::int64_t channels = last ? 4 * (round % 5 == 0 ? between(17, 22) : between(1, 3)) : between(2, 5);
+    // An odd number of fours, which cuDNN's fast kernels do not take.
+    const std::int64_t channels = last ? 4 + (8 * (round % 5 == 0 ? between(8, 10) : between(0, 1))) : between(2, 5);
     const Index window = last ? Index{across, along} : Index{along, across};
     const ConvolutionCase settings{
         {stride, stride},  {1}, {between(0, 4), between(0, 4)}, {between(0, 4), between(0, 4)}, channels,

@@ -54,15 +54,16 @@ TEST(Decision, AMatrixProductIsNotConvertedUnlessItsPlanesAreRagged) {
   EXPECT_EQ(of(9), "x y");
 }
 
-TEST(Decision, DepthwiseRunsOnOurKernelInEitherUsualOrder) {
+TEST(Decision, DepthwiseRunsOnOurKernelUnlessCudnnIsFast) {
   for (const char* format : {"NCHW", "NCHW@NHWC"}) {
-    const auto of = [&](std::int64_t taps) {
-      return explain_convolution(described(0, format, {24, 80, 30, 34}, bf16),
-                                 described(1, "OIHW", {80, 1, taps, taps}, bf16), {.groups = 80});
+    const auto of = [&](std::int64_t taps, DType type) {
+      return explain_convolution(described(0, format, {24, 80, 30, 34}, type),
+                                 described(1, "OIHW", {80, 1, taps, taps}, type), {.groups = 80});
     };
-    EXPECT_EQ(of(5).kernel, "restride's depthwise kernel");
-    EXPECT_EQ(staged(of(5)), "");
-    EXPECT_EQ(of(9).kernel, "cuDNN");
+    EXPECT_EQ(of(5, f32).kernel, "restride's depthwise kernel");
+    EXPECT_EQ(of(5, bf16).kernel, format == std::string("NCHW") ? "restride's depthwise kernel" : "cuDNN");
+    EXPECT_EQ(staged(of(5, bf16)), "");
+    EXPECT_EQ(of(9, f32).kernel, "cuDNN");
   }
 }
 

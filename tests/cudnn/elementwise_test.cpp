@@ -98,6 +98,18 @@ TEST_F(SanitizedElementwise, RepeatsAlongAnyAxesOfSeveralBlocks) {
   }
 }
 
+TEST_F(SanitizedElementwise, RepeatsAlongRowsThatNoVectorDivides) {
+  for (const DType& type : {f16, f32, f64}) {
+    const HostArray a = HostArray::random("NCHW", {6, 44, 7, 5}, bf16, 19).rounded(type);
+    for (const auto& [axes, extents] : {std::pair<std::string, Index>("C", {44}), {"CN", {44, 6}}, {"N", {6}}}) {
+      const HostArray b = HostArray::random(axes, extents, bf16, 20).rounded(type);
+      const Destination y(a, type, {"NCHW"});
+      static_cast<void>(add(upload(a, "NCHW", type), upload(b, axes, type), {}, {.out = y.tensor()}));
+      EXPECT_TRUE(agrees(download(y.tensor()), add(1, a, 1, b), tolerance(type))) << axes;
+    }
+  }
+}
+
 TEST_F(SanitizedElementwise, ReadsEachOperandInItsOwnOrder) {
   const HostArray a = HostArray::random("NCL", {2, 70, 133}, bf16, 16).rounded(f16);
   const HostArray b = HostArray::random("NCL", a.extents, bf16, 17).rounded(f16);

@@ -46,9 +46,11 @@ TEST_F(SanitizedSoftmax, GoesFromNchwIntoWhcn) {
   EXPECT_TRUE(agrees(download(softmax(upload(x, "NCHW", f32), {}, {.format = "WHCN"})), expected_for(x, {"C"}), 1e-6));
 }
 
-TEST(SoftmaxRoutes, PreferContiguousRowsWhenOneCopyBuysThem) {
+TEST(SoftmaxRoutes, PreferContiguousRowsUnlessTheCopiesCostMore) {
   const Tensor x = Tensor::empty(Format("NCHW"), {64, 64, 56, 56}, f32);
-  EXPECT_EQ(explain([&] { return softmax(x); }).route, "NCHW");
+  const Tensor small = Tensor::empty(Format("NCHW"), {2, 10, 5, 6}, f32);
+  EXPECT_EQ(explain([&] { return softmax(small); }).route, "NCHW");
+  EXPECT_EQ(explain([&] { return softmax(x); }).route, "NHWC");
   EXPECT_EQ(explain([&] { return softmax(x, {}, {.format = "NHWC"}); }).route, "NHWC");
   EXPECT_EQ(explain([&] { return softmax(x, {}, {.format = "fastest"}); }).route, "NHWC");
 }

@@ -23,7 +23,7 @@ def names_in_tests():
     """A test quotes a sample's name, or that of its file."""
     here = Path(__file__)
     sources = [path for path in here.parent.rglob("*.*") if path != here and path.suffix != ".pyc"]
-    sources.append(ROOT / "tests/cuda/view_test.cu")
+    sources += [ROOT / "tests/cuda/view_test.cu", ROOT / "tests/adapters/opencv_test.cpp"]
     return {name for path in sources for name in re.findall(r'["/]([\w.-]+?)(?:\.inc)?"', path.read_text("utf8"))}
 
 

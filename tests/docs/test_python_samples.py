@@ -67,3 +67,18 @@ def test_dask():
         sample = run("python.dask.python", shards=["a.npy", "b.npy"], client=client, images=images)
         assert_array_equal(sample.planar.compute(), PLANAR)
     assert_array_equal(np.concatenate([np.load("out/a.npy"), np.load("out/b.npy")]), PLANAR)
+
+
+def test_the_one_line_calls_in_torch(torch):
+    images = torch.rand(2, 3, 32, 48)
+    expected = images.unfold(2, 16, 16).unfold(3, 16, 16).permute(0, 2, 3, 4, 5, 1).reshape(2, 6, -1)
+    for name in ("README.rearrange-inside-a-model.python", "frameworks.top.python"):
+        sample = run(name, restride=restride, torch=torch, images=images)
+        assert torch.equal(sample.patches, expected) and torch.equal(sample.last, images.bfloat16())
+        assert sample.last.is_contiguous(memory_format=torch.channels_last)
+
+
+def test_layers_in_torch(torch):
+    weight, bias = torch.rand(5, 3, 3, 3, requires_grad=True), torch.rand(5)
+    sample = run("frameworks.layers-on-named-axes.python", x=torch.rand(8, 6, 3, 2), weight=weight, bias=bias)
+    assert sample.y.shape == (8, 6, 5, 2) and weight.grad.abs().sum() > 0

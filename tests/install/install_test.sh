@@ -26,9 +26,9 @@ converts "$scratch/moved"
 # No search path has an empty entry, which means the working folder, and the libraries export only restride's names.
 mapfile -t libraries < <(find moved -type f -name 'librestride*.so.*')
 ((${#libraries[@]} > 0))
-if readelf -d "$build/bin/restride" "$build"/lib/librestride*.so "${libraries[@]}" | grep -E 'PATH.*([[:]:|:])' ||
+if readelf -d "$build/bin/restride" "$build"/lib/librestride*.so "${libraries[@]}" | grep -E 'PATH.*(\[:|::|:\])' ||
   nm -DC --defined-only "${libraries[@]}" | grep -E '^[0-9a-f]+ ' |
-  grep -vE '^\S+ . (RESTRIDE_|restride_|((vtable|typeinfo|typeinfo name) for )?restride::)'; then
+  grep -vE '^\S+ . (RESTRIDE_|restride_|((vtable|typeinfo|typeinfo name) for |void )?restride::)'; then
   exit 1
 fi
 

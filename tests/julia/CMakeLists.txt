@@ -26,13 +26,15 @@ endif()
 # On the simulated GPU. The package looks for librestride_cudnn where it finds librestride: here, on the loader's path.
 if(TARGET restride_simulated_cudnn)
   add_test(NAME julia_cudnn_test_simulated COMMAND ${julia} -O0 ${package}/test/cudnn.jl)
+  add_test(NAME julia_cuda_test_simulated COMMAND ${julia} -O0 ${package}/test/cuda.jl)
   add_test(NAME julia_cudnn_example_simulated COMMAND ${julia} -O0 ${PROJECT_SOURCE_DIR}/examples/convolution.jl 2)
   set_tests_properties(julia_cudnn_example_simulated PROPERTIES PASS_REGULAR_EXPRESSION "\\(2, 32, 60, 60\\) true\n$")
   foreach(name manual_julia_test manual_julia_test_simulated)
     add_test(NAME ${name} COMMAND ${julia} -O0 ${PROJECT_SOURCE_DIR}/tests/docs/cudnn_sample.jl ${restride_samples_folder})
   endforeach()
   set_tests_properties(manual_julia_test PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
-  set_tests_properties(julia_cudnn_test_simulated julia_cudnn_example_simulated manual_julia_test_simulated PROPERTIES
+  set_tests_properties(julia_cudnn_test_simulated julia_cuda_test_simulated julia_cudnn_example_simulated
+    manual_julia_test_simulated PROPERTIES
     ENVIRONMENT "RESTRIDE_LIBRARY=$<TARGET_SONAME_FILE_NAME:restride>;JULIA_DEPOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/depot:"
     ENVIRONMENT_MODIFICATION
       "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:restride_cudnn>;${restride_simulation_environment}")

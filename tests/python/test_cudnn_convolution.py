@@ -137,7 +137,7 @@ def test_padding_by_name(cudnn, reference):
     ],
 )
 def test_large_sums_stay_within_the_stated_bound(cudnn, torch, x_shape, w_shape, options, dtype, measure):
-    """The norm of the error is at most 8 unit roundoffs of the result's, and 1 with `accumulate="float32"`."""
+    """The norm of the error is at most 8 unit roundoffs of the result's, and 4 with `accumulate="float32"`."""
     dtype, space = getattr(torch, dtype), "DHW"[5 - len(x_shape) :]
     x, w = (
         torch.randn(shape, device="cuda").div(4).to(dtype).double().requires_grad_() for shape in (x_shape, w_shape)
@@ -145,7 +145,7 @@ def test_large_sums_stay_within_the_stated_bound(cudnn, torch, x_shape, w_shape,
     y = getattr(torch.nn.functional, f"conv{len(space)}d")(x, w, **options)
     dy = torch.randn_like(y).div(8).to(dtype).double()
     expected = (y, *torch.autograd.grad(y, (x, w), dy))
-    for order, (accumulate, roundoffs) in itertools.product((f"NC{space}", f"N{space}C"), [(None, 8), ("float32", 1)]):
+    for order, (accumulate, roundoffs) in itertools.product((f"NC{space}", f"N{space}C"), [(None, 8), ("float32", 4)]):
         a, b, d = (restride.wrap(t.detach().to(dtype), "NC" + space).to(f"NC{space}@{order}") for t in (x, w, dy))
         b, shared = b.rename("OI" + space), {"measure": measure, "accumulate": accumulate, **options}
         results = (

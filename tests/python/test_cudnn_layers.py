@@ -150,7 +150,7 @@ def test_refusals(cudnn):
     x, vector = upload(random(*SHAPE), "NCHW"), upload(random(4), "C")
     with pytest.raises(TypeError, match="argument: 'probability'"):
         cudnn.dropout_gradient(x, cudnn.dropout(x)[1])
-    with pytest.raises(TypeError, match="variance is missing"):
+    with pytest.raises(TypeError, match="argument: 'variance'"):
         cudnn.batch_norm(x, vector, vector, vector)
     with pytest.raises(TypeError, match="or neither"):
         cudnn.batch_norm_training(x, vector, vector, vector)

@@ -38,9 +38,9 @@ def test_a_convolution_that_stages_its_operands(torch, cudnn):
 
 def test_each_replay_of_dropout_draws_a_new_mask(torch, cudnn):
     x, y = torch.ones(2, 50_000, device="cuda")
-    graph, masks = torch.cuda.CUDAGraph(), []
-    cudnn.dropout(restride.wrap(x, "E"))
-    with torch.cuda.graph(graph):
+    graph, stream, masks = torch.cuda.CUDAGraph(), torch.cuda.Stream(), []
+    cudnn.dropout(restride.wrap(x, "E"), stream=stream)
+    with torch.cuda.graph(graph, stream=stream):
         cudnn.dropout(restride.wrap(x, "E"), 0.5, out=restride.wrap(y, "E"))
     for _ in range(2):
         graph.replay()

@@ -98,6 +98,12 @@ def test_types_of_ml_dtypes_keep_their_names(name):
     np.testing.assert_array_equal(np.array(tensor.to("WH"), dtype="float32"), source.T.astype("float32"))
 
 
+def test_bfloat16_in_the_other_byte_order():
+    source = np.arange(12).reshape(3, 4).astype(ml_dtypes.bfloat16)
+    swapped = source.view("u2").byteswap().view(source.dtype.newbyteorder())
+    assert np.asarray(restride.wrap(swapped, "HW").to("WH")).tobytes() == source.T.tobytes()
+
+
 def test_other_types_of_ml_dtypes_are_opaque():
     source = random_array((3, 4), ml_dtypes.float8_e4m3)
     result = restride.wrap(source, "HW").to("WH")
@@ -188,12 +194,7 @@ def test_dlpack_copies_on_request():
         (lambda t: restride.wrap([1, 2], "X"), TypeError, "numpy.asarray"),
         (lambda t: restride.wrap(np.zeros((2, 3)), "NHW"), ValueError, r"\(2, 3\)"),
         (lambda t: restride.wrap(np.zeros((2, 3)), "HW:F"), ValueError, "name only its axes"),
-        (lambda t: restride.wrap(np.zeros(2, np.dtype("f4").newbyteorder()), "X"), TypeError, "byte order"),
-        (
-            lambda t: restride.wrap(np.zeros(2, np.dtype(ml_dtypes.bfloat16).newbyteorder()), "X"),
-            TypeError,
-            "byte order",
-        ),
+        (lambda t: t.copy_to(restride.wrap(np.zeros(t.shape, ">f8"), t.axes)), TypeError, "byte order"),
         (lambda t: restride.wrap(np.zeros(2, object), "X"), TypeError, "Python objects"),
         (lambda t: restride.wrap(np.zeros(2, "i4,O"), "X"), TypeError, "Python objects"),
         (lambda t: restride.wrap(np.zeros(2, "i4,i1")["f0"], "X"), ValueError, "whole elements"),

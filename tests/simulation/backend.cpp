@@ -88,7 +88,7 @@ void cuda::clear(void* data, std::size_t bytes, Device device, Stream) {
   std::memset(data, 0, bytes);
 }
 
-std::shared_ptr<void> cuda::allocate(std::size_t bytes, Device device, Stream) {
+std::shared_ptr<void> cuda::allocate(std::size_t bytes, Device device, Stream, bool) {
   check_device(device);
   void* data = nullptr;
   if (bytes > capacity || posix_memalign(&data, 256, bytes) != 0) {
@@ -110,17 +110,20 @@ std::shared_ptr<void> cuda::allocate(std::size_t bytes, Device device, Stream) {
   return {data, release};
 }
 
-int cuda::make_current(int index) {
-  check_device(Device::cuda(index));
-  return 0;
-}
+cuda::DeviceScope::DeviceScope(Device device) { check_device(device); }
+cuda::DeviceScope::~DeviceScope() = default;
+int cuda::current_index() noexcept { return 0; }
 
 // No work is ever pending, so there is nothing to wait for, order or hold.
 bool cuda::order_release(const std::shared_ptr<void>&, Device, Stream) { return true; }
+Stream cuda::anchor(Device) { return {}; }
+void cuda::trim_memory(Device device) { check_device(device); }
 void cuda::synchronize(Device device, Stream) { check_device(device); }
 void cuda::order_streams(Device device, Stream, Stream) { check_device(device); }
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real back end keeps the owner.
 void cuda::keep_alive(std::shared_ptr<void>, Device device, Stream) { check_device(device); }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): likewise.
+void cuda::keep_alive_lazily(std::shared_ptr<void>, Device device, Stream) { check_device(device); }
 
 bool cuda::is_capturing(Device device, Stream) {
   check_device(device);

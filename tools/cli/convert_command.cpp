@@ -56,9 +56,9 @@ std::string summary(const files::Job& job, const files::Report& report) {
 
 files::ConvertOptions options_of(const ConvertArguments& arguments) {
   files::ConvertOptions options = arguments.options;
-  const auto& [dtype, scale, mean, std, inverse, pad] = arguments.transform;
+  const Transform& given = arguments.transform;
   std::tie(options.dtype, options.scale, options.mean, options.std, options.inverse, options.pad) =
-      std::tie(dtype, scale, mean, std, inverse, pad);
+      std::tie(given.dtype, given.scale, given.mean, given.std, given.inverse, given.pad);
   return options;
 }
 

@@ -6,14 +6,16 @@ A bare format is column-major here: `"WHCN"` is Flux's `x[w,h,c,n]`, which has t
 module Restride
 
 export RestrideError, explain, flip, shares_memory, slice, to, wrap
-export convert_file  # FileIO and others export `load`, `save` and `inspect`, so ours are called by their full names.
+export convert_file  # Others export `load`, `save`, `inspect` and `rearrange`, so ours go by their full names.
 export convolution, convolution_data_gradient, convolution_filter_gradient, pooling, pooling_gradient, prepare_filter
 
 include("library.jl")
 include("tensor.jl")
+include("streams.jl")
 include("wrapping.jl")
 include("views.jl")
 include("copies.jl")
+include("rearrange.jl")
 include("file_structs.jl")
 include("files.jl")
 include("cudnn_options.jl")

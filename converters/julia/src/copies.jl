@@ -1,18 +1,23 @@
-"What a call would do. `copies` says whether bytes move; `axes` and `order`, slowest first, are the result's."
+"What a call would do. `copies` says whether bytes move; `axes`, `size` and `order`, slowest first, are the result's."
 struct Explanation
     copies::Bool
     axes::String
     order::String
     text::String
+    size::Dims
 end
+
+Explanation(copies, axes, order, text) = Explanation(copies, axes, order, text, ())
 
 Base.show(io::IO, explanation::Explanation) = print(io, explanation.text)
 
 function Explanation(handle::Handle)
-    result = Explanation((@ccall library.restride_explanation_copies(handle::Handle)::Int32) != 0,
-                         unsafe_string(@ccall library.restride_explanation_axes(handle::Handle)::Cstring),
+    axes = unsafe_string(@ccall library.restride_explanation_axes(handle::Handle)::Cstring)
+    extents = @ccall library.restride_explanation_extents(handle::Handle)::Ptr{Int64}
+    result = Explanation((@ccall library.restride_explanation_copies(handle::Handle)::Int32) != 0, axes,
                          unsafe_string(@ccall library.restride_explanation_order(handle::Handle)::Cstring),
-                         unsafe_string(@ccall library.restride_explanation_text(handle::Handle)::Cstring))
+                         unsafe_string(@ccall library.restride_explanation_text(handle::Handle)::Cstring),
+                         ntuple(axis -> Int(unsafe_load(extents, axis)), length(axes)))
     @ccall library.restride_explanation_release(handle::Handle)::Cvoid
     return result
 end
@@ -49,39 +54,43 @@ function check_eltypes(source::Tensor, destination::Tensor)
         throw(RestrideError(:mismatch, "copy!: the element types of $source and $destination differ"))
 end
 
-# The garbage collector cannot see queued GPU work, so each call waits for its own before it lets go of the tensors.
-function finish(stream::Ptr, source::Tensor, destination::Tensor)
-    device = is_host(source.device) ? destination.device : source.device
-    GC.@preserve source destination begin
-        check(@ccall library.restride_synchronize(device::Cstring, stream::Ptr{Cvoid})::Int32)
-    end
-end
-
 """
     copy!(destination::Tensor, source::Tensor; threads=0, stream=C_NULL, transform...)
 
 Copies every element, matching axes by letter. An invalid call writes nothing. GPU work runs on `stream`, and has
-finished on return. `transform` is as for [`to`](@ref).
+finished on return. Between two `CuArray`s it is queued on the task's stream instead. `transform` is as for [`to`](@ref).
 """
 function Base.copy!(destination::Tensor, source::Tensor; threads::Integer=0, stream::Ptr=C_NULL, transform...)
     check_eltypes(source, destination)
-    with_options(; threads, stream, transform...) do options
-        check(@ccall library.restride_copy_to(source::Handle, destination::Handle, options::Ref{COptions})::Int32)
+    on_stream(stream, (source, destination)) do stream
+        with_options(; threads, stream, transform...) do options
+            check(@ccall library.restride_copy_to(source::Handle, destination::Handle, options::Ref{COptions})::Int32)
+        end
     end
-    finish(stream, source, destination)
     return destination
 end
 
-function padded_size(t::Tensor, pad)
-    extents = Dict(uppercase(only(string(axis))) => extent for (axis, extent) in pad_pairs(pad))
-    return ntuple(i -> Int(get(extents, t.axes[i], size(t)[i])), ndims(t))
+"""
+Calls `fill(tensor)` on a new array of the kind of `like`, which it returns with the subscripts `axes`. `order` is slowest
+first, and `extent` gives that of a letter. Julia allocates, so that its garbage collector knows the size.
+"""
+function filled(fill, like, ::Type{T}, axes::String, order::String, extent) where {T}
+    stored = reverse(order)
+    array = allocate(like, T, Tuple(extent(axis) for axis in stored))
+    fill(wrap(array, stored))
+    return subscripted(array, stored, axes)
 end
+
+subscripted(array, stored, axes) = stored == axes ? array : PermutedDimsArray(array, [findfirst(a, stored) for a in axes])
+
+extent_in(plan::Explanation) = axis -> axis in plan.axes ? plan.size[findfirst(axis, plan.axes)] : 1
 
 """
     to(t, format; copy=nothing, device=nothing, threads=0, stream=C_NULL, transform...)
 
 The elements of `t`, dense in `format`. A bare format is column-major, and gives an `Array`; any other order gives a
-`PermutedDimsArray` of one. A result on a GPU, or in pinned memory that is asked for by name, is a `Tensor`.
+`PermutedDimsArray` of one. A `CuArray` gives a `CuArray` likewise. Any other result on a GPU, or in pinned memory that is
+asked for by name, is a `Tensor`.
 
 If the bytes already fit, the result is the same memory. `copy=false` throws instead of copying, and `copy=true` always
 copies. GPU work runs on `stream`, which must outlive the result, and has finished on return.
@@ -95,26 +104,20 @@ function to(t::Tensor{T}, format::AbstractString; copy::Union{Nothing,Bool}=noth
     R = something(dtype, T)
     R === T || haskey(DTYPES, R) || throw(ArgumentError("to: cannot cast $T to $R"))
     plan = explain(t, format; copy, device, threads, cast...)
-    gives_array = device === nothing ? is_host(t.device) : lowercase(device) == "cpu"
+    stays = managed(t) !== nothing && lowercase(something(device, t.device)) == t.device
+    gives_array = stays || (device === nothing ? is_host(t.device) : lowercase(device) == "cpu")
     if !gives_array || (plan.copies && copy === false)  # In the second case the library throws, with its reason.
-        handle = with_options(; copy, device, threads, stream, cast...) do options
-            new_handle() do r
+        convert(stream) = with_options(; copy, device, threads, stream, cast...) do options
+            handle = new_handle() do r
                 @ccall library.restride_to(t::Handle, format::Cstring, options::Ref{COptions}, r::Ref{Handle})::Int32
             end
+            adopt(R, handle, plan.copies ? nothing : t.owner)
         end
-        result = adopt(R, handle, plan.copies ? nothing : t.owner)
-        plan.copies && finish(stream, t, result)
-        return result
+        return plan.copies ? on_stream(convert, stream, (t,); device, allocates=true) : convert(stream)
     end
-
     source = conform(t, reverse(plan.order))
-    if plan.copies
-        # Julia allocates, so that its garbage collector knows the size.
-        array = Array{R}(undef, padded_size(source, get(transform, :pad, ())))
-        copy!(wrap(array, source.axes), source; threads, stream, cast...)
-    else
-        array = alias(source)
+    plan.copies || return subscripted(alias(source), source.axes, plan.axes)
+    return filled(stays ? managed(t) : nothing, R, plan.axes, plan.order, extent_in(plan)) do result
+        copy!(result, source; threads, stream, cast...)
     end
-    source.axes == plan.axes && return array
-    return PermutedDimsArray(array, [findfirst(axis, source.axes) for axis in plan.axes])
 end

@@ -13,29 +13,51 @@ function role_letters(; batch="N", channel="C", filter_output="O", filter_input=
 end
 
 "Calls `name(operands..., own options, shared options, result)`. `Own` makes the first options from the other keywords."
-function run_cudnn(name::Symbol, Own::Type, operands...; format::Maybe{AbstractString}=nothing,
-                   out::Maybe{Tensor}=nothing, copy::Maybe{Bool}=nothing, stream::Ptr=C_NULL, measure::Bool=false,
-                   batch_limit::Integer=0, roles::NamedTuple=(;), dry_run::Bool=false, keywords...)
+function call_cudnn(name::Symbol, Own::Type, operands...; format::Maybe{AbstractString}=nothing,
+                    out::Maybe{Tensor}=nothing, copy::Maybe{Bool}=nothing, stream::Ptr=C_NULL, measure::Bool=false,
+                    batch_limit::Integer=0, roles::NamedTuple=(;), dry_run::Bool=false, keywords...)
     held = Any[]
     report = Ref{Handle}(C_NULL)
     letters, space, filter_space = role_letters(; roles...)
     own = Own(held; keywords...)
-    shared = CCudnnOptions(sizeof(CCudnnOptions), hold!(held, format), hold!(held, out), copy_policy(copy),
-                           COLUMN_MAJOR, stream, measure, batch_limit, hold!(held, letters), hold!(held, space),
-                           hold!(held, filter_space), hold!(held, dry_run ? report : nothing), dry_run)
+    pointers = map(value -> hold!(held, value), (operands..., Ref(own)))
+    destination = hold!(held, out)
+    tensors = Tensor[t for t in held if t isa Tensor]
     f = cudnn_function(name)
-    GC.@preserve held begin
-        pointers = map(value -> hold!(held, value), (operands..., Ref(own), Ref(shared)))
-        handle = new_handle(result -> call_c(f, pointers..., hold!(held, result)))
+    function call(stream)
+        shared = CCudnnOptions(sizeof(CCudnnOptions), hold!(held, format), destination, copy_policy(copy), COLUMN_MAJOR,
+                               stream, measure, batch_limit, hold!(held, letters), hold!(held, space),
+                               hold!(held, filter_space), hold!(held, dry_run ? report : nothing), dry_run)
+        handle = GC.@preserve held new_handle(r -> call_c(f, pointers..., hold!(held, Ref(shared)), hold!(held, r)))
         dry_run && return Explanation(report[])
         type = unsafe_string(@ccall library.restride_dtype(handle::Handle)::Cstring)
         data = @ccall library.restride_data(handle::Handle)::Ptr{Cvoid}
         # The result may be the memory of `out`, or of a filter that was prepared already.
-        owners = [t.owner for t in held if t isa Tensor && t.data == data]
-        result = adopt(findfirst(==(type), DTYPES), handle, isempty(owners) ? nothing : owners)
-        finish(stream, result, result)
+        owners = [t.owner for t in tensors if t.data == data]
+        return adopt(findfirst(==(type), DTYPES), handle, isempty(owners) ? nothing : first(owners))
     end
+    dry_run && return call(stream)
+    result = on_stream(call, stream, tensors; allocates=out === nothing)
     return out !== nothing && pointer(out) == pointer(result) ? out : result
+end
+
+"The same, with the result in an array of the package that manages the first operand, if one does."
+function run_cudnn(name::Symbol, Own::Type, operands...; like::Tensor=operands[1], format=nothing, keywords...)
+    array = managed(operands[1])
+    if array === nothing || get(keywords, :out, nothing) !== nothing || get(keywords, :dry_run, false)
+        return call_cudnn(name, Own, operands...; format, keywords...)
+    end
+    plan = call_cudnn(name, Own, operands...; format, keywords..., dry_run=true)
+    axes, order = if format === nothing
+        like.axes, reverse(like.axes[sortperm(collect(abs.(strides(like))))])
+    elseif format == "fastest"
+        like.axes, filter(in(like.axes), plan.order)
+    else
+        wanted = explain(like, format)
+        wanted.axes, wanted.order
+    end
+    type = something(get(keywords, :dtype, nothing), eltype(like))
+    return filled(out -> call_cudnn(name, Own, operands...; keywords..., out), array, type, axes, order, extent_in(plan))
 end
 
 """
@@ -48,14 +70,22 @@ N, C and space, and `filter` has O, I and space. It is cross-correlation; `flip=
 
 Every cuDNN operation also takes `format`, `out`, `copy`, `stream`, `measure`, `batch_limit` and `roles`, such as
 `(batch="B", space="WH")`. A tuple lists its values in the order D, H, W, or that of `space`.
-The work has finished on return.
+If `x` wraps a `CuArray` the result is one too, and the work is queued on the task's stream. Otherwise the result is a
+`Tensor`, and the work has finished on return.
 """
 convolution(x::Tensor, filter::Tensor; keywords...) =
     run_cudnn(:restride_cudnn_convolution, CConvolution, x, filter; keywords...)
 
+"The same for two `CuArray`s, whose subscripts are `axes` and `filter_axes`. `bias` may be a vector."
+function convolution(x::AbstractArray, filter::AbstractArray; axes::AbstractString="NCHW",
+                     filter_axes::AbstractString="OIHW", bias=nothing, keywords...)
+    return convolution(wrap(x, axes), wrap(filter, filter_axes); bias=bias isa AbstractVector ? wrap(bias, "C") : bias,
+                       keywords...)
+end
+
 "The same filter, stored so that [`convolution`](@ref) with these arguments need not stage it."
 prepare_filter(x::Tensor, filter::Tensor; keywords...) =
-    run_cudnn(:restride_cudnn_prepare_filter, CConvolution, x, filter; keywords...)
+    call_cudnn(:restride_cudnn_prepare_filter, CConvolution, x, filter; keywords...)
 
 "The gradient of x, or the transposed convolution. `extents` are the spatial ones of x; by default the smallest."
 convolution_data_gradient(dy::Tensor, filter::Tensor, extents=nothing; keywords...) =
@@ -63,7 +93,7 @@ convolution_data_gradient(dy::Tensor, filter::Tensor, extents=nothing; keywords.
 
 "The gradient of the filter, in the shape and format of `filter`, whose elements are not read."
 convolution_filter_gradient(x::Tensor, dy::Tensor, filter::Tensor; keywords...) =
-    run_cudnn(:restride_cudnn_convolution_filter_gradient, CConvolution, x, dy, filter; keywords...)
+    run_cudnn(:restride_cudnn_convolution_filter_gradient, CConvolution, x, dy, filter; like=filter, keywords...)
 
 """
     pooling(x, window=2; stride, padding, mode, propagate_nan, alpha, beta, keywords...)

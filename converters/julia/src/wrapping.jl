@@ -12,7 +12,7 @@ end
 # From Julia 1.11 the elements belong to a Memory, which `reshape` shares and `resize!` replaces.
 storage(array::Array) = @static VERSION >= v"1.11" ? array.ref.mem : array
 
-"The dense host array under any wrappers, or `nothing`."
+"The dense array under any wrappers, or `nothing`."
 root(array::Array) = array
 root(array::AbstractArray) = parent(array) === array ? nothing : root(parent(array))
 @static if VERSION >= v"1.11"
@@ -20,11 +20,21 @@ root(array::AbstractArray) = parent(array) === array ? nothing : root(parent(arr
     storage(memory::Memory) = memory
 end
 
+const HostMemory = @static VERSION >= v"1.11" ? Union{Array,Memory} : Array
+
+"From the first element of the root to that of the array."
+byte_offset(array::AbstractArray) = parent(array) === array ? 0 : byte_offset(parent(array))
+function byte_offset(array::SubArray{T}) where {T}
+    whole = parent(array)
+    skipped = sum(map((indices, step) -> (first(indices) - 1) * step, parentindices(array), strides(whole)); init=0)
+    return byte_offset(whole) + (isempty(array) ? 0 : skipped * Base.elsize(Array{T}))
+end
+
 """
     wrap(array, axes)
 
 Names the subscripts of an `Array`, a `PermutedDimsArray`, a strided `SubArray` or any nesting of them, first subscript
-first. It never copies, and keeps the array's memory alive.
+first. With CUDA.jl loaded, a `CuArray` may stand for the `Array`. It never copies, and keeps the array's memory alive.
 """
 function wrap(array::AbstractArray{T}, axes::AbstractString) where {T}
     dtype(T)
@@ -37,6 +47,10 @@ function wrap(array::AbstractArray{T}, axes::AbstractString) where {T}
     if dense === nothing || !(steps isa Tuple)
         throw(ArgumentError("wrap: a $(typeof(array)) is not strided host memory; `collect` it first, " *
                             "or for device memory use wrap(pointer, size, strides, axes; device)"))
+    end
+    if !(dense isa HostMemory)
+        owner = Managed(dense)
+        return wrap(Ptr{T}(owner.base + byte_offset(array)), size(array), steps, axes; owner.device, owner)
     end
     # Unlike `pointer`, this conversion is defined for every strided array.
     data = Base.unsafe_convert(Ptr{T}, Base.cconvert(Ptr{T}, array))
@@ -67,9 +81,14 @@ end
 const ALIASED = Base.IdSet{Tensor}()
 const ALIASED_LOCK = Threads.SpinLock()
 
-"An `Array` over the memory of the column-major host tensor `t`, which keeps `t` alive. Call it once per `t`."
+"An array over the memory of the column-major tensor `t`, which keeps `t` alive. Call it once per `t`."
 function alias(t::Tensor{T}) where {T}
-    length(t) == 0 && return Array{T}(undef, size(t))
+    length(t) == 0 && return allocate(managed(t), T, size(t))
+    if t.owner isa Managed
+        flat = reinterpret(T, vec(t.owner.array))
+        skipped = Int(pointer(t) - t.owner.base) ÷ Base.elsize(Array{T})
+        return reshape(view(flat, skipped+1:skipped+length(t)), size(t))
+    end
     array = unsafe_wrap(Array, pointer(t), size(t))
     Base.@lock ALIASED_LOCK push!(ALIASED, t)
     finalizer(_ -> (Base.@lock ALIASED_LOCK delete!(ALIASED, t)), storage(array))

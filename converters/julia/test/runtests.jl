@@ -137,3 +137,13 @@ end
         @test explain(wrap(x, "HW"), wrap(y, "HW")).copies
     end
 end
+
+@testset "rearrange" begin
+    x = rand(Int16, 10, 12, 3, 2)
+    patches = Restride.rearrange(view(x, :, :, 3:-1:1, :), "(w q) (h p) c n -> (p q c) (h w) n"; p=4, q=2)
+    @test patches isa Array{Int16,3} && size(patches) == (24, 15, 2)
+    @test all(patches[6p+3q+c, 5h+w+1, n] == x[2w+q+1, 4h+p+1, 4-c, n]
+              for p in 0:3, q in 0:1, c in 1:3, h in 0:2, w in 0:4, n in 1:2)
+    @test Restride.rearrange(x, "... n -> n ... 1") == reshape(permutedims(x, (4, 1, 2, 3)), 2, 10, 12, 3, 1)
+    @test_throws "(w q)" Restride.rearrange(x, "(w q) h c n -> w q h c n"; q=3)
+end

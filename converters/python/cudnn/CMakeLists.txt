@@ -1,7 +1,7 @@
 # A module of its own, so that `import restride` loads nothing of cuDNN's. To bind an operation, write a file like
 # pooling.cpp, list it here, and give it its signature in restride/cudnn/.
 nanobind_add_module(restride_python_cudnn NOMINSIZE NB_SUPPRESS_WARNINGS
-  ../interpreter.cpp ../storage.cpp ../streams.cpp arguments.cpp module.cpp sources.cpp usage.cpp values.cpp
+  ../allocation.cpp ../interpreter.cpp ../storage.cpp ../streams.cpp arguments.cpp module.cpp sources.cpp usage.cpp values.cpp
   arithmetic.cpp
   attention.cpp
   convolution.cpp

@@ -82,6 +82,7 @@ Arguments::Shared Arguments::read_shared() {
       read_into(shared.call.format);
     } else if (name == "out") {
       read_into(shared.call.out);
+      writes_last(value ? 1 : 0);
       shared.out = value;
     } else if (name == "copy") {
       std::optional<bool> copy;
@@ -120,7 +121,7 @@ nb::object Arguments::run_for(const std::function<Results(const cudnn::CallOptio
 
   cudnn::Explanation account;
   call.report = report ? &account : nullptr;
-  call.context.stream = usage_.begin(shared.stream);
+  call.context = usage_.begin(shared.stream);
   Results results;
   {
     const WithoutGil released;

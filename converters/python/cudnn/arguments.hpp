@@ -40,6 +40,8 @@ class Arguments {
   }
   /// Has `run` order the streams for an array that the call reaches through another argument.
   void include(const Array& array) { usage_.add(array); }
+  /// Says that the call writes to the last `count` of them.
+  void writes_last(std::size_t count) { usage_.mark_written(count); }
   /// All that have been taken or included so far.
   [[nodiscard]] std::vector<Array> arrays() const { return usage_.arrays(); }
   /// The next argument itself, or a null handle.

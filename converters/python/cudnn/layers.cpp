@@ -81,6 +81,7 @@ nb::object batch_norm_training(Arguments& a) {
   a.read("momentum", momentum);
   std::optional<cudnn::RunningStatistics> running;
   if (mean) {
+    a.writes_last(2);
     running = {*mean, *variance};
     running->momentum = momentum.value_or(running->momentum);
   }

@@ -60,8 +60,7 @@ void load_keras(const Weights& weights, const nb::iterable& arrays, bool reset_a
 nb::dict to_pytorch(const Weights& weights, nb::handle stream) {
   Usage usage;
   usage.add(weights.space);
-  const cudnn::NamedTensors named =
-      weights.packed.to_pytorch({.stream = usage.begin(stream.is_none() ? nb::handle() : stream)});
+  const cudnn::NamedTensors named = weights.packed.to_pytorch(usage.begin(stream.is_none() ? nb::handle() : stream));
   usage.end();
   nb::dict parameters;
   for (const auto& [name, tensor] : named) {

@@ -42,7 +42,7 @@ cudnn::NamedTensors Sources::add_state_dict(nb::handle parameters) {
 }
 
 void Sources::load(nb::handle stream, const std::function<void(const Context&)>& work) {
-  const Context context{.stream = usage_.begin(stream.is_none() ? nb::handle() : stream)};
+  const Context context = usage_.begin(stream.is_none() ? nb::handle() : stream);
   {
     const WithoutGil released;
     work(context);

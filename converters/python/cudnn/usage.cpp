@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "../allocation.hpp"
 #include "layout/message.hpp"
 
 namespace restride::python {
@@ -12,7 +13,13 @@ std::vector<Array> Usage::arrays() const {
   return all;
 }
 
-Stream Usage::begin(nb::handle argument) {
+void Usage::mark_written(std::size_t last_added) {
+  for (Part& part : std::span(parts_).last(last_added)) {
+    part.written = true;
+  }
+}
+
+Context Usage::begin(nb::handle argument) {
   std::optional<HeldStream> chosen = argument ? std::optional(parse_stream(argument)) : std::nullopt;
   const auto first = std::ranges::find_if(parts_, [](const Part& part) { return !part.array.view.device().is_host(); });
   if (first == parts_.end()) {
@@ -37,18 +44,21 @@ Stream Usage::begin(nb::handle argument) {
   }
   for (const Part& part : parts_) {
     if (part.native) {
-      order_streams(gpu_, part.native->stream, stream_.stream);
+      follow(gpu_, part.native->stream, stream_.stream);
       part.array.storage->continue_on(stream_, gpu_);
     }
   }
-  return stream_.stream;
+  return context_for(library_, stream_);
 }
 
 void Usage::end() {
   for (const Part& part : parts_) {
     if (part.native) {
-      part.array.storage->continue_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
-      order_streams(gpu_, stream_.stream, part.native->stream);
+      part.array.storage->leave_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
+      rejoin(gpu_, stream_.stream, part.native->stream);
+    }
+    if (part.written) {
+      part.array.storage->note_write();
     }
   }
 }
@@ -63,13 +73,7 @@ Array Usage::adopt(const Tensor& result) const {
     }
     return source->array.with(result);
   }
-  const std::shared_ptr<Storage> storage = Storage::make(result.owner(), library_);
-  if (!result.device().is_host()) {
-    storage->busy_on = result.device();
-    storage->home = storage->last = stream_;
-    storage->pooled = true;
-  }
-  return {result, storage};
+  return python::adopt(result, library_, stream_);
 }
 
 }  // namespace restride::python

@@ -13,11 +13,12 @@ namespace restride::python {
 class Usage {
  public:
   void add(const Array& array) { parts_.push_back({array}); }
+  void mark_written(std::size_t last_added);
   [[nodiscard]] std::vector<Array> arrays() const;
 
-  /// Returns the stream for the call: `argument` unless that is null, else the current stream of the first array whose
-  /// library has one, else where the first array was left.
-  [[nodiscard]] Stream begin(nb::handle argument);
+  /// Returns the context for the call. Its stream is `argument` unless that is null, else the current stream of the
+  /// first array whose library has one, else where the first array was left.
+  [[nodiscard]] Context begin(nb::handle argument);
   void end();
 
   /// For a result of the call: new memory, or a view of one of the arrays.
@@ -27,6 +28,7 @@ class Usage {
   struct Part {
     Array array;
     std::optional<HeldStream> native{};  ///< Set if the array is on the call's GPU.
+    bool written = false;
   };
 
   std::vector<Part> parts_;

@@ -148,11 +148,10 @@ nb::tuple plan_batch(const Strings& inputs, const std::string& folder, const std
 
 nb::tuple load(const std::string& path, const std::vector<std::pair<std::string, std::string>>& axes,
                const Strings& select, const std::string& device, const Reading& reading, const Listener& progress) {
+  const Device place = parse_device(nb::str(device.c_str()), BareCuda::current);
   const files::Loaded loaded = run(progress, [&](const Poll& poll) {
-    return files::load(
-        path,
-        with<files::LoadOptions>(
-            {.axes_by_name = axes, .select = select, .device = Device::parse(device), .progress = poll}, reading));
+    return files::load(path, with<files::LoadOptions>(
+                                 {.axes_by_name = axes, .select = select, .device = place, .progress = poll}, reading));
   });
   nb::dict tensors;
   for (const auto& [name, tensor] : loaded.tensors) {
@@ -170,7 +169,10 @@ Strings save(const std::string& path, const std::vector<std::pair<std::string, c
       array->storage->continue_on(array->storage->native_stream(device), device);
     }
     array->storage->finish();
-    tensors.emplace_back(name, array->view);
+    Transform transform;
+    const TensorView view = array->source_for(transform);
+    const Format own(view.layout().axes(), view.layout().memory_order());
+    tensors.emplace_back(name, array->swapped ? view.to(own, {.transform = transform}) : Tensor(view, nullptr));
   }
   return run(progress, [&](const Poll& poll) {
     return files::save(path, tensors, {.force = force, .progress = poll, .spelling = files::Spelling::python});

@@ -1,5 +1,6 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, SupportsFloat, TypeAlias, final, overload
+from types import EllipsisType
+from typing import Any, Protocol, SupportsFloat, SupportsIndex, TypeAlias, final, overload
 
 __version__: str
 VERSIONED_DLPACK: bool
@@ -8,6 +9,7 @@ class _Array(Protocol):
     def tolist(self) -> Any: ...  # noqa: ANN401
 
 _PerChannel: TypeAlias = SupportsFloat | Sequence[SupportsFloat] | _Array
+_Key: TypeAlias = SupportsIndex | slice | EllipsisType
 
 @final
 class Tensor:
@@ -76,6 +78,8 @@ class Tensor:
         pad: Mapping[str, int] | None = None,
     ) -> None: ...
     def synchronize(self) -> None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, key: _Key | tuple[_Key, ...]) -> Tensor: ...
     def __dlpack__(
         self,
         *,
@@ -101,6 +105,7 @@ def wrap(array: object, axes: str, *, stream: object = None, extent: int | None 
 def empty(
     format: str, shape: Sequence[int], dtype: object, *, device: object = "cpu", stream: object = None
 ) -> Tensor: ...
+def trim_memory(device: object = "cuda") -> None: ...
 def shares_memory(a: Tensor, b: Tensor) -> bool: ...
 @overload
 def explain(
@@ -128,3 +133,25 @@ def explain(
     inverse: bool = False,
     pad: Mapping[str, int] | None = None,
 ) -> Explanation: ...
+
+@final
+class Rearrangement:
+    def __init__(self, pattern: str, sizes: Mapping[str, int], shape: Sequence[int], /) -> None: ...
+    def parts(self) -> list[int]: ...
+    def order(self) -> list[int]: ...
+    def shape(self) -> list[int]: ...
+    def inverse(self) -> Rearrangement: ...
+    def strides_to_copy(self, strides: Sequence[int], /) -> list[int] | None: ...
+
+def spell_sides(pattern: str, sized: Sequence[str], rank: int, /) -> tuple[list[list[str]], list[list[str]]]: ...
+def copy_strided(
+    addresses: tuple[int, int],
+    shape: Sequence[int],
+    read: Sequence[int],
+    written: Sequence[int],
+    types: tuple[str, ...],
+    gpu: int,
+    stream: int,
+    threads: int,
+    /,
+) -> bool: ...

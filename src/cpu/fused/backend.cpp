@@ -71,7 +71,7 @@ struct Job {
 
   /// Whether the part is a cast alone, from and to contiguous memory, which needs no tables.
   [[nodiscard]] bool is_plain_row(const Part& part) const {
-    return values.coefficients().empty() && part.loops.size() == 1 && !part.pads() &&
+    return values.coefficients().empty() && values.swapped() == 1 && part.loops.size() == 1 && !part.pads() &&
            part.loops[0].source_stride == 1 && part.loops[0].destination_stride == 1;
   }
 

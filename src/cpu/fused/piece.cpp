@@ -76,7 +76,7 @@ RowLoops choose_row(const Loops& loops, std::int64_t source_step) {
 /// The size of a pixel, if `channel_kernel` can take the rows straight from the source. Otherwise 1.
 std::int64_t pixel_step(const Loops& loops, const ValueMap& values) {
   const std::int64_t step = loops.empty() ? 1 : loops[0].source_stride;
-  if ((step != 3 && step != 4) || values.keeps_bits() || channel_kernel(values) == nullptr) {
+  if ((step != 3 && step != 4) || values.keeps_values() || channel_kernel(values) == nullptr) {
     return 1;
   }
   const RowLoops row = choose_row(loops, step);

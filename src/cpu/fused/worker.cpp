@@ -14,6 +14,16 @@ void move_row(const ValueMap& values, const Row& row) {
   row.report(row.count);
 }
 
+template <class Word>
+void swap_words(const std::byte* source, std::byte* destination, std::int64_t bytes, Word (*swap)(Word)) {
+  for (std::int64_t at = 0; at < bytes; at += sizeof(Word)) {
+    Word word = 0;
+    std::memcpy(&word, source + at, sizeof word);
+    word = swap(word);
+    std::memcpy(destination + at, &word, sizeof word);
+  }
+}
+
 template <class Real>
 void fill(std::vector<Real>& table, const Piece& piece, const ValueMap& values, std::int64_t first_channel) {
   const std::size_t slots = piece.channels.size();
@@ -33,7 +43,7 @@ std::int64_t whole_lines(std::int64_t bytes) { return (bytes + cache_line - 1) /
 Worker::Worker(const Pieces& pieces, const ValueMap& values, Caching caching)
     : pieces_(pieces),
       values_(values),
-      kernel_(values.keeps_bits() ? move_row : row_kernel(values)),
+      kernel_(values.keeps_values() ? move_row : row_kernel(values)),
       caching_(caching),
       divides_(std::ranges::any_of(values.coefficients(), [](const auto& with) { return with.divisor != 1; })),
       tables_(pieces.shapes().size()) {
@@ -70,6 +80,22 @@ const std::byte* Worker::coefficients(const Pieces::Place& place) {
                               : std::as_bytes(std::span(table.doubles)).data();
 }
 
+const std::byte* Worker::in_native_order(const std::byte* row, std::int64_t count) {
+  if (values_.swapped() == 1) {
+    return row;
+  }
+  swapped_.resize(count * values_.source_type().size());
+  const std::int64_t bytes = std::ssize(swapped_);
+  if (values_.swapped() == 2) {
+    swap_words<std::uint16_t>(row, swapped_.data(), bytes, [](std::uint16_t word) { return __builtin_bswap16(word); });
+  } else if (values_.swapped() == 4) {
+    swap_words<std::uint32_t>(row, swapped_.data(), bytes, [](std::uint32_t word) { return __builtin_bswap32(word); });
+  } else {
+    swap_words<std::uint64_t>(row, swapped_.data(), bytes, [](std::uint64_t word) { return __builtin_bswap64(word); });
+  }
+  return swapped_.data();
+}
+
 void Worker::map_rows(const Pieces::Place& place, const std::byte* input, std::byte* output) {
   const Piece& piece = pieces_.shapes()[place.shape];
   const std::byte* table = piece.channels.empty() ? nullptr : coefficients(place);
@@ -79,7 +105,7 @@ void Worker::map_rows(const Pieces::Place& place, const std::byte* input, std::b
   Pacer pacer(pipeline_);
   for (const Piece::RowStart& start : piece.rows) {
     kernel(values_,
-           {input + start.input, output + start.output, piece.row_length,
+           {in_native_order(input + start.input, piece.row_length), output + start.output, piece.row_length,
             table == nullptr ? nullptr : table + start.slot * slot_bytes, std::ssize(piece.channels), piece.period,
             divides_, streams, piece.traffic.reads.offsets.empty() ? nullptr : &pacer, piece.source_step});
   }

@@ -27,6 +27,7 @@ class Worker {
   };
 
   const std::byte* coefficients(const Pieces::Place& place);
+  const std::byte* in_native_order(const std::byte* row, std::int64_t count);
   void map_rows(const Pieces::Place& place, const std::byte* input, std::byte* output);
   void run_piece(const Pieces::Place& place, const std::byte* input, std::byte* output);
 
@@ -36,6 +37,7 @@ class Worker {
   Caching caching_;
   bool divides_;
   std::vector<Table> tables_;
+  std::vector<std::byte> swapped_;  ///< One row.
   std::unique_ptr<std::byte[]> memory_;
   std::byte* gathered_ = nullptr;
   std::byte* mapped_ = nullptr;

@@ -9,10 +9,12 @@ namespace restride::cuda {
 /// A `Formula` on the values that a thread holds. It branches once for all of them.
 template <class Real>
 struct Evaluator {
-  explicit Evaluator(const Formula& formula)
+  /// `is_coarse` says that the result is rounded to 16 bits, which hides the error of the GPU's quick functions.
+  Evaluator(const Formula& formula, bool is_coarse)
       : join(formula.join),
         curve(formula.curve),
         keeps_nan(formula.propagate_nan),
+        coarse(is_coarse),
         coefficient(static_cast<Real>(formula.coefficient)),
         alpha_a(static_cast<Real>(formula.alpha_a)),
         alpha_b(static_cast<Real>(formula.alpha_b)),
@@ -41,6 +43,7 @@ struct Evaluator {
   Join join;
   Curve curve;
   bool keeps_nan;
+  bool coarse;
   Real coefficient, alpha_a, alpha_b, alpha, beta;
 
  private:
@@ -65,6 +68,10 @@ struct Evaluator {
       each([&](Real x, Real) { return rectify(x); });
     } else if (curve == Curve::clipped_relu) {
       each([&](Real x, Real) { return x > coefficient ? coefficient : rectify(x); });
+#ifdef __CUDA_ARCH__
+    } else if (curve == Curve::sigmoid && coarse && sizeof(Real) == 4) {
+      each([](Real x, Real) { return __fdividef(1, 1 + __expf(-x)); });
+#endif
     } else if (curve == Curve::sigmoid) {
       each([](Real x, Real) { return 1 / (1 + std::exp(-x)); });
     } else if (curve == Curve::tanh) {

@@ -46,13 +46,16 @@ struct PointwiseOperands {
 };
 
 /// Walks y in the order of its memory, `Count` elements at a time. Along those, a and b are contiguous or repeat.
-template <class T, int Count>
+/// With `Flat`, a is laid out as y, and b is absent or repeats along rows, which an item may straddle.
+template <class T, int Count, bool Flat = false>
 struct PointwiseKernel : PointwiseOperands<T> {
   static constexpr int phases = 1;
-  static constexpr int per_thread = Count > 1 ? 2 : 8;
+  static constexpr int per_thread = Flat ? 4 : (Count > 1 ? 2 : 8);
   using Items = Packed<T, Count>;
 
   Odometer<> items{};  ///< Gives a as the source, and b as the destination.
+  Odometer<> rows{};   ///< If flat, gives b as the destination.
+  Divisor row{};
   bool a_repeats = false;
   bool b_repeats = false;
   std::uint32_t blocks = 0;
@@ -77,8 +80,53 @@ struct PointwiseKernel : PointwiseOperands<T> {
     return element::same_bits<Items>(copies);
   }
 
+  /// The values of b for a flat item.
+  RESTRIDE_KERNEL_CODE void read_rows(std::uint32_t item, RealFor<T> (&values)[Count]) const {
+    std::uint32_t indices[2] = {item * Count, row.divide(item * Count + Count - 1)};
+    const std::uint32_t left = row.value() - row.take_digit(indices[0]);
+    Offsets offsets[2];
+    rows.advance(indices, offsets);
+    const RealFor<T> ends[2] = {load_real<T>(this->b + offsets[0].destination),
+                                load_real<T>(this->b + offsets[1].destination)};
+    RESTRIDE_UNROLL
+    for (std::uint32_t i = 0; i < Count; ++i) {
+      values[i] = i < left ? ends[0] : ends[1];
+    }
+  }
+
   template <int Phase>
-  RESTRIDE_KERNEL_CODE void step(std::uint32_t first, Thread thread) const {
+  RESTRIDE_KERNEL_CODE void step(std::uint32_t first, Thread thread) const
+    requires Flat
+  {
+    first += thread.index;
+    Items held[per_thread]{};
+    RESTRIDE_UNROLL
+    for (int i = 0; i < per_thread; ++i) {
+      if (const std::size_t item = first + i * block_threads; item < items.size()) {
+        held[i] = Items::load(this->a + item * sizeof(Items));
+      }
+    }
+    // One copy of the formula serves all items, which take turns in the first place.
+    RESTRIDE_NO_UNROLL
+    for (int i = 0; i < per_thread && first < items.size(); ++i, first += block_threads) {
+      RealFor<T> values[2][Count]{};
+      held[0].unpack(values[0]);
+      RESTRIDE_UNROLL
+      for (int next = 1; next < per_thread; ++next) {
+        held[next - 1] = held[next];
+      }
+      if (this->formula.join != Join::none) {
+        read_rows(first, values[1]);
+      }
+      this->formula.apply(values[0], values[1]);
+      store_blended<T, Count>(this->y + std::size_t{first} * sizeof(Items), values[0], this->formula.beta);
+    }
+  }
+
+  template <int Phase>
+  RESTRIDE_KERNEL_CODE void step(std::uint32_t first, Thread thread) const
+    requires(!Flat)
+  {
     first += thread.index;
     std::uint32_t indices[per_thread];
     Offsets offsets[per_thread];
@@ -220,6 +268,27 @@ void launch_in_order(const PointwiseOperands<T>& operands, const PointwiseLoops&
   launch(kernel);
 }
 
+/// Launches the flat kernel, if it takes the loops.
+template <int Count, class T, class Launch>
+bool launch_flat(const PointwiseOperands<T>& operands, const PointwiseLoops& loops, const Launch& launch) {
+  PointwiseKernel<T, Count, true> kernel{operands};
+  const PointwiseLoops::Step& inner = loops.steps[0];
+  bool takes = inner.a == inner.y && (operands.formula.join == Join::none || (inner.b == 0 && inner.extent >= Count));
+  for (int i = 1; i < loops.count; ++i) {
+    kernel.rows.add({loops.steps[i].extent, 0, loops.steps[i].b});
+    takes = takes && loops.steps[i].a == loops.steps[i].y;
+  }
+  const std::int64_t elements = inner.extent * kernel.rows.size();
+  if (!takes || elements % Count != 0) {
+    return false;
+  }
+  kernel.row = Divisor(inner.extent);
+  kernel.items.add({elements / Count});
+  kernel.blocks = divide_up(kernel.items.size(), block_threads * kernel.per_thread);
+  launch(kernel);
+  return true;
+}
+
 template <class T, class Launch>
 void launch_crossed(const PointwiseOperands<T>& operands, const PointwiseLoops& loops, int across,
                     const Launch& launch) {
@@ -243,9 +312,9 @@ void launch_work(const Pointwise& work, const Scratch&, const Launch& launch) {
     constexpr int count = 16 / size;
     // On a narrower tile most threads would idle, and the cache joins strided reads well enough.
     constexpr std::int64_t least_side = 12;
-    PointwiseOperands<T> operands{Evaluator<RealFor<T>>(work.formula), static_cast<const std::byte*>(work.a.data()),
-                                  static_cast<const std::byte*>(work.b.data()),
-                                  static_cast<std::byte*>(work.y.mutable_data())};
+    PointwiseOperands<T> operands{
+        Evaluator<RealFor<T>>(work.formula, size == 2), static_cast<const std::byte*>(work.a.data()),
+        static_cast<const std::byte*>(work.b.data()), static_cast<std::byte*>(work.y.mutable_data())};
     PointwiseLoops loops(work);
     PointwiseLoops::Step& inner = loops.steps[0];
     for (int i = 1; i < loops.count && inner.extent >= least_side; ++i) {
@@ -255,8 +324,11 @@ void launch_work(const Pointwise& work, const Scratch&, const Launch& launch) {
         return;
       }
     }
-    // A second launch for the end of a lone loop pays only on many elements.
     const std::int64_t left = inner.extent % count;
+    if ((work.formula.join == Join::none || left != 0) && launch_flat<count>(operands, loops, launch)) {
+      return;
+    }
+    // A second launch for the end of a lone loop pays only on many elements.
     if (inner.a <= size && inner.b <= size && (left == 0 || (loops.count == 1 && inner.extent > 1 << 20))) {
       inner.extent -= left;
       launch_in_order<count>(operands, loops, launch);

@@ -164,7 +164,7 @@ struct ReductionKernel : ReductionPass {
                                                   std::uint32_t end, std::uint32_t stride) const {
     Partial result = neutral();
     with_fold([&](auto how) {
-      RESTRIDE_NO_UNROLL
+      RESTRIDE_UNROLL_4
       for (std::uint32_t lane = first; lane < end; lane += stride) {
         take<decltype(how)::value>(result, load_shared<Partial>(slot(thread, lane, column)));
       }

@@ -43,9 +43,9 @@ cudnn::CallOptions read_call(const restride_cudnn_options& given, const Axes& in
 }
 
 std::unique_ptr<restride_explanation> make_report(const cudnn::Explanation& account, std::string_view result_name) {
-  const Layout& written = std::ranges::find(account.operands, result_name, &cudnn::Passage::name)->handed;
-  return std::make_unique<restride_explanation>(account.staged_count() > 0, account.to_string(), written.axes(),
-                                                written.memory_order());
+  const cudnn::Passage& result = *std::ranges::find(account.operands, result_name, &cudnn::Passage::name);
+  return std::make_unique<restride_explanation>(account.staged_count() > 0, account.to_string(), result.given,
+                                                result.handed.memory_order());
 }
 
 }  // namespace

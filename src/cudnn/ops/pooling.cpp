@@ -47,8 +47,21 @@ struct Pooling {
 
   /// Both orders ran alike when measured, and any other or a mix of them up to five times slower.
   void add_routes(Call& call) const {
-    call.route("channels-last", channels_last);
-    call.route("channels-first", channels_first);
+    // An average that counts the padding counts only as much after as before, so the rest is written out.
+    std::vector<Padding> zeros;
+    for (int i = 0; mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING && i < window.space.rank(); ++i) {
+      if (const std::int64_t more = window.after[i] - window.before[i]; more > 0) {
+        zeros.push_back({window.space[i], input.extents()[2 + i] + more, 1, "even padding for an average"});
+      }
+    }
+    for (const bool last : {true, false}) {
+      Route& route = call.route(last ? "channels-last" : "channels-first", last ? channels_last : channels_first);
+      for (std::size_t i = 0; i < route.forms.size(); ++i) {
+        if (call.arguments()[i].name.ends_with('x')) {
+          route.forms[i].padding = zeros;
+        }
+      }
+    }
     call.allow_split();
     call.key().add(key);
   }

@@ -1,5 +1,7 @@
 #include "restride/cudnn/softmax.hpp"
 
+#include <algorithm>
+
 #include "cudnn/dispatch/stored_order.hpp"
 
 namespace restride::cudnn {
@@ -55,10 +57,12 @@ struct Softmax {
         orders.push_back(gathered(order, axes));
       }
     }
-    // When measured, contiguous rows took as long as a copy, and strided ones three times that.
-    const double strided = 2 * pass_microseconds(first.layout.size() * first.dtype.size());
-    add_order_routes(call, orders, cudnn_kernel,
-                     [&](const Order& order) { return Rows(first.layout, order, axes).inner > 1 ? strided : 0; });
+    // Contiguous rows take as long as a copy. A strided row is left to one thread, which walks it three times.
+    add_order_routes(call, orders, cudnn_kernel, [&](const Order& order) {
+      const Rows rows(first.layout, order, axes);
+      const double passes = 4 * pass_microseconds(first.layout.size() * first.dtype.size());
+      return rows.inner > 1 ? std::max(passes, 0.35 * static_cast<double>(rows.length)) : 0;
+    });
     allow_split_outside(call, axes);
     call.key().add(algorithm, axes.letters());
   }

@@ -40,7 +40,7 @@ Handle::Handle(std::shared_ptr<State> state) noexcept : state_(std::move(state))
 
 Handle::Handle(Device device) : state_(std::make_shared<State>()) {
   require_gpu(device);
-  const CurrentDevice current(device);
+  const cuda::DeviceScope current(device);
   // cuDNN asks that its first handle be made with no other call under way.
   static std::mutex creation;
   const std::scoped_lock lock(creation);
@@ -78,15 +78,6 @@ Handle thread_handle(Device device) {
   }
   lock.unlock();
   return leases.handles.emplace_back(device);
-}
-
-CurrentDevice::~CurrentDevice() {
-  try {
-    if (previous_ != index_) {
-      cuda::make_current(previous_);
-    }
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA is lost, and the next call says so.
-  }
 }
 
 }  // namespace restride::cudnn

@@ -23,17 +23,4 @@ struct Handle::State {
 /// This thread's handle for a GPU. When the thread ends, the handle waits for another.
 Handle thread_handle(Device device);
 
-/// Makes a GPU current until the end of the scope.
-class CurrentDevice {
- public:
-  explicit CurrentDevice(Device device) : index_(device.index), previous_(cuda::make_current(index_)) {}
-  ~CurrentDevice();
-  CurrentDevice(const CurrentDevice&) = delete;
-  CurrentDevice& operator=(const CurrentDevice&) = delete;
-
- private:
-  int index_;
-  int previous_;
-};
-
 }  // namespace restride::cudnn

@@ -74,7 +74,7 @@ class Session {
 
   Handle handle_;
   std::unique_lock<std::mutex> lock_;
-  CurrentDevice current_;
+  cuda::DeviceScope current_;
   const Context& context_;
   bool measures_;
   cudaStream_t borrowed_stream_ = nullptr;

@@ -53,7 +53,7 @@ def convolution(
         bias: One value for each channel of the result. It need not be wrapped.
         activation: A name, or a name and a coefficient such as ("elu", 0.5).
         dtype: The result's type for int8 operands: int8, int32 or float32.
-        accumulate: The type of the sums. Name float32 to keep every partial sum in it.
+        accumulate: The type of the sums. Naming float32 rules out the engines that say they round partial sums.
         tf32: Let tensor cores round float32 operands to 10 bits of mantissa.
         deterministic: Use only engines that give the same bits on every run.
         workspace_limit: In bytes.

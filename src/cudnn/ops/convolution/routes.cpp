@@ -81,8 +81,9 @@ class Router {
       add_integer_routes();
       return;
     }
-    // cuDNN's depthwise kernels took 1.5 to 10 times as long as a pass over the data, and compile for up to a second.
-    const double beside_ours = add_depthwise_routes() ? copy_microseconds(std::max(x_.size(), y_.size()) * size_) : 0;
+    // Of two depthwise kernels, the slower loses about a copy.
+    const double loss = copy_microseconds(std::max(x_.size(), y_.size()) * size_);
+    const double beside_ours = add_depthwise_routes(leads_depthwise() ? loss : 0) ? loss : 0;
     if (dtype == float64 || (dtype == float32 && !options_.tf32)) {
       // float64 did 1.1 million multiply-adds a microsecond, and took 1.4 times as long channels-last.
       add_for_cudnn(false, beside_ours);
@@ -90,7 +91,7 @@ class Router {
       return;
     }
     const double either = beside_ours + few_channels();
-    add_for_cudnn(true, either);
+    add_for_cudnn(true, leads_depthwise() ? 0 : either);
     add_for_cudnn(false, either + channels_first_loss());
     add_patch_routes();
   }
@@ -183,7 +184,18 @@ class Router {
     }
   }
 
-  bool add_depthwise_routes() {
+  /// cuDNN has fast depthwise kernels for 16-bit types channels-last, except for the data's gradient with a stride or
+  /// over 5 taps. A bias would cost it a second pass.
+  [[nodiscard]] bool leads_depthwise() const {
+    const SlidingWindow& window = convolution_.window;
+    const bool is_slow = convolution_.direction == Direction::data_gradient &&
+                         (std::ranges::max(window.stride) > 1 || std::ranges::max(window.size) > 5);
+    return is_depthwise_ && size_ == 2 && x_.extents()[1] * size_ % alignment == 0 && !is_slow && !options_.bias &&
+           !convolution_.reverses && window.before == window.after &&
+           std::ranges::min(window.size) == std::ranges::max(window.size);
+  }
+
+  bool add_depthwise_routes(double last_penalty) {
     const bool has_room =
         convolution_.direction != Direction::filter_gradient || options_.workspace_limit >= 4 * filter_.size();
     if (!is_depthwise_ || outputs_ != 1 || x_.rank() != 4 || dilates_ || size_ > 4 || !has_room || !fits_32_bits()) {
@@ -192,7 +204,7 @@ class Router {
     bool added = false;
     for (const bool last : {true, false}) {
       if (cuda::Depthwise::takes(convolution_.window.undilated(y_), x_.extents()[1] * size_, last)) {
-        add(last, "", 0).kernel = depthwise_kernel;
+        add(last, "", last ? last_penalty : 0).kernel = depthwise_kernel;
         added = true;
       }
     }
