@@ -20,9 +20,10 @@ function(restride_configure_target target)
     CXX_VISIBILITY_PRESET hidden
     CUDA_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
+  # Nobody replaces an exported function, so its own library may inline it.
   # CMake 3.25 cannot select C++20 for nvcc, so the flag is passed by hand.
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>"
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-fno-semantic-interposition>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-Xcompiler=-Wall>")
   if(RESTRIDE_WERROR)
     target_compile_options(${target} PRIVATE
@@ -35,6 +36,6 @@ set(restride_exports ${PROJECT_BINARY_DIR}/exports.map)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/exports.map.in ${restride_exports} @ONLY)
 
 function(restride_limit_exports target)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${restride_exports})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${restride_exports} LINKER:-Bsymbolic-functions)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${restride_exports})
 endfunction()

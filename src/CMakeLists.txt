@@ -3,8 +3,9 @@
 add_library(restride_internal STATIC
   layout/axes.cpp layout/dtype.cpp layout/format.cpp layout/layout.cpp layout/layout_operations.cpp layout/overlap.cpp
   layout/blocks.cpp layout/pattern.cpp layout/rearrangement.cpp
-  plan/fused_plan.cpp plan/plan.cpp plan/spans.cpp plan/value_map.cpp
-  copy.cpp decision.cpp device.cpp explain.cpp memory.cpp rearrange.cpp tensor.cpp tensor_view.cpp)
+  plan/fused_plan.cpp plan/plan.cpp plan/route.cpp plan/spans.cpp plan/stack_plan.cpp plan/value_map.cpp
+  copy.cpp decision.cpp device.cpp explain.cpp memory.cpp rearrange.cpp stack.cpp tensor.cpp tensor_view.cpp
+  transfer.cpp)
 restride_configure_target(restride_internal)
 target_include_directories(restride_internal PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 # Fusing a multiplication with a subtraction would change the bits that plan/element.hpp defines.

@@ -12,4 +12,7 @@ void copy(const Tensor& source, const Tensor& destination, const Context& contex
 void copy_rearranged(const Tensor& source, const Rearrangement& plan, const Tensor& destination,
                      const Context& context);
 
+/// New memory for the elements of `like`, dense and in its memory order.
+Tensor empty_like(const Layout& like, DType dtype, Device device, const Context& context);
+
 }  // namespace restride

@@ -116,13 +116,6 @@ Plan plan_copy(const TensorView& source, const TensorView& destination) {
   return plan;
 }
 
-bool is_fused(const Layout& source, DType source_dtype, const Layout& destination, DType destination_dtype,
-              const Transform& transform) {
-  const bool casts = transform.dtype && (*transform.dtype != source_dtype || *transform.dtype != destination_dtype);
-  return casts || transform.normalizes() || transform.swap_bytes || !transform.pad.empty() || source.block() ||
-         destination.block();
-}
-
 FusedPlan plan_fused_copy(const TensorView& source, const TensorView& destination, const Transform& transform) {
   check_writable(destination);
   if (transform.dtype && *transform.dtype != destination.dtype()) {

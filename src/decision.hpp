@@ -3,7 +3,7 @@
 #include <string>
 
 #include "plan/fused_plan.hpp"
-#include "plan/plan.hpp"
+#include "plan/route.hpp"
 #include "restride/tensor_view.hpp"
 
 // The decisions that the verbs and `explain` share, so that the two cannot disagree.
@@ -34,10 +34,7 @@ struct Conversion {
 /// The plan of `source.copy_to(destination)`. Throws if that call is invalid.
 Plan plan_copy(const TensorView& source, const TensorView& destination);
 
-/// Whether a copy needs a `FusedPlan`, and not a `Plan`.
-bool is_fused(const Layout& source, DType source_dtype, const Layout& destination, DType destination_dtype,
-              const Transform& transform);
-/// As `plan_copy`, for such a copy.
+/// As `plan_copy`, for a fused copy.
 FusedPlan plan_fused_copy(const TensorView& source, const TensorView& destination, const Transform& transform);
 
 /// Whether one back end can work on both.

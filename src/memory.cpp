@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstdlib>
 
 #include "cuda/backend.hpp"
@@ -11,9 +13,10 @@
 namespace restride {
 namespace {
 
+constexpr std::size_t huge_page = std::size_t{2} << 20;
+
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
   // Faulting in small pages costs more than the copy that fills them, so large blocks ask for huge ones.
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
   const bool large = bytes >= 2 * huge_page;
   void* data = nullptr;
   if (posix_memalign(&data, large ? huge_page : 64, bytes) != 0) {
@@ -26,6 +29,35 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
 }
 
 }  // namespace
+
+std::shared_ptr<void> allocate_recycled(std::size_t bytes) {
+  struct Block {
+    std::shared_ptr<void> memory;
+    std::size_t bytes;
+  };
+  static std::array<std::atomic<Block*>, 2> spares{};  // Without a lock, which a forked child might find taken.
+  constexpr std::size_t most = std::size_t{512} << 20;
+  if (bytes < 4 * huge_page || bytes > most) {
+    return allocate_host(std::max<std::size_t>(bytes, 1));
+  }
+  std::unique_ptr<Block> block;
+  for (std::size_t i = 0; i < spares.size() && block == nullptr; ++i) {
+    block.reset(spares[i].exchange(nullptr));
+    if (block != nullptr && (block->bytes < bytes || block->bytes > 2 * bytes)) {
+      block.reset();
+    }
+  }
+  if (block == nullptr) {
+    block = std::make_unique<Block>(Block{allocate_host(bytes), bytes});
+  }
+  void* const data = block->memory.get();
+  return {data, [kept = block.release()](void* memory) {
+            madvise(memory, kept->bytes / huge_page * huge_page, MADV_FREE);
+            if (Block* const older = spares[0].exchange(kept)) {
+              delete spares[1].exchange(older);
+            }
+          }};
+}
 
 std::shared_ptr<void> allocate(std::size_t bytes, Device device, const Context& context) {
   bytes = std::max<std::size_t>(bytes, 1);

@@ -23,4 +23,8 @@ struct RESTRIDE_API CachedRelease {
 /// that however far the host runs ahead. Exported for the cuDNN library.
 RESTRIDE_API void hold_during_work(const std::shared_ptr<void>& owner, Device device, Stream stream);
 
+/// Host memory for a result that a loop makes again and again. The system takes longer to clear new pages than we do to
+/// fill them, so the last two large blocks that were dropped are used again. The system may take those back meanwhile.
+std::shared_ptr<void> allocate_recycled(std::size_t bytes);
+
 }  // namespace restride

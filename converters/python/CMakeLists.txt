@@ -10,7 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(restride_python NOMINSIZE NB_SUPPRESS_WARNINGS
   allocation.cpp arguments.cpp array_export.cpp array_import.cpp container.cpp dlpack_export.cpp dlpack_import.cpp
-  interpreter.cpp module.cpp one_line.cpp storage.cpp streams.cpp verbs.cpp)
+  interpreter.cpp module.cpp one_line.cpp stack.cpp storage.cpp streams.cpp verbs.cpp)
 restride_configure_target(restride_python)
 target_include_directories(restride_python PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/converters)
 target_link_libraries(restride_python PRIVATE restride::dlpack ${CMAKE_DL_LIBS})

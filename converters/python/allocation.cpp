@@ -12,6 +12,7 @@ namespace {
 struct TorchCache {
   nb::handle native = imported_module("torch").attr("_C");
   nb::object current_device = native.attr("_cuda_getDevice");
+  bool has_one_gpu = nb::cast<int>(native.attr("_cuda_getDeviceCount")()) == 1;
   nb::object allocate = native.attr("_cuda_cudaCachingAllocator_raw_alloc");
   nb::object release = native.attr("_cuda_cudaCachingAllocator_raw_delete");
 
@@ -32,7 +33,7 @@ std::shared_ptr<void> take_from_torch(std::size_t bytes, Device gpu, Stream home
   const TorchCache& cache = TorchCache::instance();
   const auto number = reinterpret_cast<std::uintptr_t>(home.handle());
   const nb::object address =
-      nb::cast<int>(cache.current_device()) == gpu.index
+      cache.has_one_gpu || nb::cast<int>(cache.current_device()) == gpu.index
           ? cache.allocate(bytes, number)
           : imported_module("torch.cuda").attr("caching_allocator_alloc")(bytes, gpu.index, number);
   void* data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address));

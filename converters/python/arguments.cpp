@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <nanobind/stl/array.h>
+
 #include <utility>
 
 #include "layout/message.hpp"
@@ -49,7 +51,8 @@ void append_numbers(std::string_view name, nb::handle value, int depth, bool bra
 }
 
 std::vector<Pad> parse_pads(nb::handle pad) {
-  constexpr std::string_view wanted = "a dict from axes to their new extents, such as {\"C\": 8}";
+  constexpr std::string_view wanted =
+      "a dict from axes to their new extents, or to counts before and after, such as {\"C\": 8, \"H\": (1, 2)}";
   if (!nb::hasattr(pad, "items")) {
     refuse("pad", pad, wanted);
   }
@@ -57,10 +60,13 @@ std::vector<Pad> parse_pads(nb::handle pad) {
   for (const nb::handle item : pad.attr("items")()) {
     const nb::object axis = item[0];
     std::int64_t extent = 0;
-    if (!nb::isinstance<nb::str>(axis) || !nb::try_cast(item[1], extent)) {
+    std::array<std::int64_t, 2> counts{};
+    const bool is_extent = nb::try_cast(item[1], extent);
+    if (!nb::isinstance<nb::str>(axis) || (!is_extent && !nb::try_cast(item[1], counts))) {
       refuse("pad", pad, wanted);
     }
-    pads.push_back({letter(nb::str(axis).c_str()), extent});
+    pads.push_back(
+        {letter(nb::str(axis).c_str()), extent, counts[0], is_extent ? std::nullopt : std::optional(counts[1])});
   }
   return pads;
 }
@@ -100,8 +106,8 @@ Device parse_device(nb::handle device, BareCuda bare) {
 }
 
 Transform parse_transform(nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std, bool inverse,
-                          nb::handle pad) {
-  Transform transform{.inverse = inverse};
+                          nb::handle pad, double fill) {
+  Transform transform{.inverse = inverse, .fill = fill};
   if (!dtype.is_none()) {
     transform.dtype = parse_dtype(dtype);
   }

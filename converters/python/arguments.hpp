@@ -23,6 +23,6 @@ enum class BareCuda { first, current };
 
 /// The keywords of the same names, each of which may be None.
 [[nodiscard]] Transform parse_transform(nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std,
-                                        bool inverse, nb::handle pad);
+                                        bool inverse, nb::handle pad, double fill = 0);
 
 }  // namespace restride::python

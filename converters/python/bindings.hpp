@@ -9,5 +9,6 @@ namespace restride::python {
 void bind_container(nb::class_<Array>& tensor);
 /// What `rearrange` and `contiguous` need.
 void bind_one_line(nb::module_& module);
+void bind_stack(nb::module_& module);
 
 }  // namespace restride::python

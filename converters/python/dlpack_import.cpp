@@ -127,7 +127,7 @@ Array import_from_torch(nb::handle object, const Axes& axes, nb::handle stream, 
   }
   array->storage->torch_alias = object.attr(data);
   array->storage->torch_source = nb::borrow(object);
-  constexpr std::int64_t small_bytes = 16 << 20;
+  constexpr std::int64_t small_bytes = 4 << 20;
   array->storage->is_small = array->view.bytes() <= small_bytes;
   return std::move(*array);
 }

@@ -157,7 +157,7 @@ void bind_views(nb::class_<Array>& tensor) {
 template <class Scope, class Call, class... Extra>
 void def_with_transform(Scope& scope, const char* name, Call call, const char* doc, const Extra&... arguments) {
   scope.def(name, call, arguments..., "dtype"_a = nb::none(), "scale"_a = nb::none(), "mean"_a = nb::none(),
-            "std"_a = nb::none(), "inverse"_a = false, "pad"_a = nb::none(), doc);
+            "std"_a = nb::none(), "inverse"_a = false, "pad"_a = nb::none(), "fill"_a = 0.0, doc);
 }
 
 /// nanobind has a slower path for calls of more than eight parameters, so a method with the transform's keywords is put
@@ -186,21 +186,23 @@ void bind_verbs(nb::class_<Array>& tensor) {
   def_with_transform(
       tensor, "to",
       [](const Array& a, Text format, std::optional<bool> copy, nb::handle device, nb::handle stream, int threads,
-         nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad) {
+         nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad,
+         double fill) {
         return to(a.located(), Format::parse(format, a.view.layout().axes()),
-                  options_for(copy, device, threads, parse_transform(dtype, scale, mean, std, inverse, pad)), stream);
+                  options_for(copy, device, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill)),
+                  stream);
       },
       "These elements, dense in `format`. Copies only if it must; `copy=False` raises ValueError instead, and "
       "`copy=True` always copies.\n\nIn the same pass it casts to `dtype`, computes `(x * scale - mean) / std` along "
-      "C, "
-      "or with `inverse` `(x * std + mean) / scale`, and pads axes with zeros, as in `pad={\"C\": 8}`.",
+      "C, or with `inverse` `(x * std + mean) / scale`, and pads with `fill`: to an extent, as in `pad={\"C\": 8}`, "
+      "or before and after an axis, as in `pad={\"H\": (1, 2)}`.",
       "format"_a, nb::kw_only(), "copy"_a = nb::none(), "device"_a = nb::none(), "stream"_a = nb::none(),
       "threads"_a = 0);
   def_with_transform(
       tensor, "copy_to",
       [](const Array& a, const Array& destination, nb::handle stream, int threads, nb::handle dtype, nb::handle scale,
-         nb::handle mean, nb::handle std, bool inverse, nb::handle pad) {
-        copy_to(a, destination, stream, threads, parse_transform(dtype, scale, mean, std, inverse, pad));
+         nb::handle mean, nb::handle std, bool inverse, nb::handle pad, double fill) {
+        copy_to(a, destination, stream, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill));
       },
       "Copies every element into another Tensor, matching axes by letter. It casts, normalises and pads as `to` does.",
       "destination"_a, nb::kw_only(), "stream"_a = nb::none(), "threads"_a = 0);
@@ -211,7 +213,7 @@ void bind_verbs(nb::class_<Array>& tensor) {
                [](const Array& a, const Array& destination) { copy_to(a, destination, nb::none(), 0); });
   tensor
       .def(
-          "synchronize", [](const Array& a) { a.storage->finish(); },
+          "synchronize", [](const Array& a) { a.storage->detach(); },
           "Waits for the GPU work that restride has queued on this memory.")
       .def("__dlpack__", dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
            "dl_device"_a = nb::none(), "copy"_a = nb::none())
@@ -248,8 +250,8 @@ void bind_functions(nb::module_& module) {
   def_with_transform(
       module, "explain",
       [](const Array& source, Text format, std::optional<bool> copy, nb::handle device, nb::handle dtype,
-         nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad) {
-        ToOptions options = options_for(copy, device, 0, parse_transform(dtype, scale, mean, std, inverse, pad));
+         nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad, double fill) {
+        ToOptions options = options_for(copy, device, 0, parse_transform(dtype, scale, mean, std, inverse, pad, fill));
         return explain(source.located().source_for(options.transform), format, options);
       },
       "What `source.to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only(), "copy"_a = nb::none(),
@@ -257,8 +259,8 @@ void bind_functions(nb::module_& module) {
   def_with_transform(
       module, "explain",
       [](const Array& source, const Array& target, nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std,
-         bool inverse, nb::handle pad) {
-        Transform transform = parse_transform(dtype, scale, mean, std, inverse, pad);
+         bool inverse, nb::handle pad, double fill) {
+        Transform transform = parse_transform(dtype, scale, mean, std, inverse, pad, fill);
         return explain(source.located().source_for(transform), target.located().view, transform);
       },
       "What `source.copy_to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only());
@@ -284,9 +286,11 @@ void bind(nb::module_& module) {
   nb::class_<Explanation>(module, "Explanation", nb::is_final(), "What a call would do, and why.")
       .def_prop_ro("copies", &Explanation::copies)
       .def_ro("reason", &Explanation::reason)
+      .def_ro("kernel", &Explanation::kernel)
       .def("__repr__", &Explanation::to_string);
   bind_functions(module);
   bind_one_line(module);
+  bind_stack(module);
 }
 
 }  // namespace

@@ -76,6 +76,13 @@ void Storage::finish() {
   }
 }
 
+void Storage::detach() {
+  finish();
+  if (pooled && last.bare) {
+    last = {};
+  }
+}
+
 Array Array::located() const {
   static const nb::handle is_pinned = intern("is_pinned");
   if (!storage->torch_alias || view.device() != Device::cpu()) {

@@ -24,6 +24,8 @@ struct Storage {
   /// For PyTorch's memory, a tensor of it that nobody else can rebind. The one that PyTorch exports is the user's own,
   /// which lets go of the memory when its `data` is assigned, as `Module.to` does.
   nb::object torch_alias;
+  /// Other arrays that the same work reads, and that are held with this one.
+  nb::object companions;
   /// Whether it is PyTorch's, and so small that holding it a little longer does no harm.
   bool is_small = false;
   /// The user's own tensor, by whose version autograd notices a write.
@@ -48,6 +50,8 @@ struct Storage {
   void note_write() const;
   /// Blocks until restride's GPU work on the memory has finished.
   void finish();
+  /// The same for a caller who may then destroy a bare stream, and go on using the result that was made on it.
+  void detach();
 };
 
 /// The Python class `restride.Tensor`.

@@ -9,60 +9,6 @@
 namespace restride::python {
 namespace {
 
-/// One array's part in a call that runs on `stream` of `gpu`. The call waits for what the array's library has queued,
-/// and after `end` that library waits for the call.
-class Use {
- public:
-  Use(const Array& array, Device gpu, const HeldStream& stream) : storage_(*array.storage), gpu_(gpu), stream_(stream) {
-    const Device device = array.view.device();
-    if (device.kind == DeviceKind::cpu) {
-      return;  // Copies from and to pageable memory have finished when they return.
-    }
-    if (device.kind == DeviceKind::cuda) {
-      if (device != gpu) {
-        gpu_ = device;  // The second GPU of a copy works on its default stream.
-        stream_ = {};
-      }
-      native_ = storage_.native_stream(gpu_);
-      follow(gpu_, native_->stream, stream_.stream);
-    } else if (storage_.busy_on != gpu) {
-      storage_.finish();
-      storage_.last = stream_;
-    }
-    storage_.continue_on(stream_, gpu_);
-    tracked_ = true;
-  }
-
-  void end() {
-    if (tracked_) {
-      storage_.leave_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
-    }
-    if (native_) {
-      rejoin(gpu_, stream_.stream, native_->stream);
-    }
-  }
-
- private:
-  Storage& storage_;
-  Device gpu_;
-  HeldStream stream_;
-  std::optional<HeldStream> native_;
-  bool tracked_ = false;
-};
-
-/// The argument if there is one, else the current stream of either array's library, else where `first` was left.
-HeldStream choose_stream(nb::handle argument, Device gpu, const Array& first, const Array& second) {
-  if (!argument.is_none()) {
-    return parse_stream(argument);
-  }
-  for (const Array* array : {&first, &second}) {
-    if (std::optional<HeldStream> current = array->storage->library.current_stream(gpu)) {
-      return std::move(*current);
-    }
-  }
-  return first.view.device() == gpu ? first.storage->native_stream(gpu) : HeldStream{};
-}
-
 template <class Call>
 auto without_gil(const Call& call) {
   const WithoutGil released;
@@ -96,6 +42,48 @@ Array wrap_blocks(nb::handle object, const Format& format, nb::handle stream, st
 }
 
 }  // namespace
+
+Use::Use(const Array& array, Device gpu, const HeldStream& stream)
+    : storage_(array.storage), gpu_(gpu), stream_(stream) {
+  const Device device = array.view.device();
+  if (device.kind == DeviceKind::cpu) {
+    return;  // Copies from and to pageable memory have finished when they return.
+  }
+  if (device.kind == DeviceKind::cuda) {
+    if (device != gpu) {
+      gpu_ = device;  // The second GPU of a copy works on its default stream.
+      stream_ = {};
+    }
+    native_ = storage_->native_stream(gpu_);
+    follow(gpu_, native_->stream, stream_.stream);
+  } else if (storage_->busy_on != gpu) {
+    storage_->finish();
+    storage_->last = stream_;
+  }
+  storage_->continue_on(stream_, gpu_);
+  tracked_ = true;
+}
+
+void Use::end() {
+  if (tracked_) {
+    storage_->leave_on(stream_, gpu_);  // Another thread may have moved on while the GIL was released.
+  }
+  if (native_) {
+    rejoin(gpu_, stream_.stream, native_->stream);
+  }
+}
+
+HeldStream choose_stream(nb::handle argument, Device gpu, const Array& first, const Array& second) {
+  if (!argument.is_none()) {
+    return parse_stream(argument);
+  }
+  for (const Array* array : {&first, &second}) {
+    if (std::optional<HeldStream> current = array->storage->library.current_stream(gpu)) {
+      return std::move(*current);
+    }
+  }
+  return first.view.device() == gpu ? first.storage->native_stream(gpu) : HeldStream{};
+}
 
 TensorView as_blocked(const TensorView& storage, char axis, std::optional<std::int64_t> extent) {
   if (extent && *extent < 0) {

@@ -15,6 +15,8 @@ struct RESTRIDE_API Explanation {
   std::string reason;
   /// The kernel family and its loops, for people to read. Empty if nothing is copied.
   std::string plan{};
+  /// The kernels that would run, and any transfer between them, such as "upload as uint8; gpu planes".
+  std::string kernel{};
 
   [[nodiscard]] bool copies() const noexcept { return !plan.empty(); }
   [[nodiscard]] std::string to_string() const;

@@ -4,6 +4,7 @@
 #include "restride/error.hpp"
 #include "restride/explain.hpp"
 #include "restride/rearrange.hpp"
+#include "restride/stack.hpp"
 #include "restride/system.hpp"
 #include "restride/tensor.hpp"
 #include "restride/view.hpp"

@@ -8,10 +8,13 @@
 
 namespace restride {
 
-/// Lengthens `axis` to `extent`, with zeros at its end.
+/// Lengthens `axis` to `extent`, with `before` of the new indices at its start and the rest at its end.
 struct Pad {
   char axis = 'C';
   std::int64_t extent = 0;
+  std::int64_t before = 0;
+  /// How many to add at the end, in place of giving `extent`.
+  std::optional<std::int64_t> after{};
 };
 
 /// What a copy does besides moving elements, in the same pass. The default does nothing, and uses no heap.
@@ -29,8 +32,9 @@ struct Transform {
   /// Goes the way back instead: `(x * std + mean) / scale`.
   bool inverse = false;
 
-  /// The zeros are those of the result: they are not normalised.
   std::vector<Pad> pad{};
+  /// The value of the padding in the result. It is cast, but not normalised.
+  double fill = 0;
 
   /// Whether the source's numbers are in the other byte order than the machine's. It must be in host memory.
   bool swap_bytes = false;

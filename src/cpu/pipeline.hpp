@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cpu/tile.hpp"
+#include "cpu/move/tile.hpp"
 
 namespace restride::cpu {
 

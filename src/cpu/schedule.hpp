@@ -3,8 +3,6 @@
 
 #include <cstdint>
 
-#include "cpu/machine.hpp"
-
 namespace restride::cpu {
 
 /// Fetching ahead nearly doubles the speed of tiles that come from main memory, and slows those in the cache by a
@@ -15,19 +13,16 @@ enum class Caching {
   streamed,    ///< The source is fetched ahead, and the output bypasses the cache.
 };
 
-/// For a copy that reads and writes this much in all. Other cores and data leave it only a part of the cache.
-[[nodiscard]] inline Caching caching_for(std::int64_t traffic_bytes) {
-  if (traffic_bytes > cache_bytes()) {
-    return Caching::streamed;
-  }
-  return traffic_bytes > cache_bytes() / 4 ? Caching::prefetched : Caching::cached;
-}
-
 struct Schedule {
   int threads = 1;
   Caching caching = Caching::cached;
 
   [[nodiscard]] bool streams() const { return caching == Caching::streamed; }
 };
+
+/// For any copy that reads and writes `traffic` bytes in all, on at most `threads` threads (0: the default).
+[[nodiscard]] Schedule schedule_for(std::int64_t traffic, int threads);
+/// Notes that such a copy has ended, so that the next one knows whether the threads are still awake.
+void note_end(std::int64_t traffic);
 
 }  // namespace restride::cpu

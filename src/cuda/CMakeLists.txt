@@ -1,7 +1,7 @@
 # The kernels' shapes are plain C++, which the tests use with or without CUDA.
 target_sources(restride_internal PRIVATE
-  kernels/box.cpp kernels/box_extents.cpp kernels/narrow.cpp kernels/problem.cpp kernels/tiled.cpp
-  fused/gather.cpp fused/pieces.cpp fused/planes.cpp fused/staged_shape.cpp fused/tuned_values.cpp)
+  move/box.cpp move/box_extents.cpp move/narrow.cpp move/problem.cpp move/tiled.cpp
+  fused/names.cpp fused/pieces.cpp fused/planes.cpp fused/stack.cpp fused/tile_shape.cpp fused/values.cpp)
 
 if(NOT RESTRIDE_HAS_CUDA)
   target_sources(restride_internal PRIVATE not_built.cpp)

@@ -6,6 +6,7 @@
 
 #include "plan/fused_plan.hpp"
 #include "plan/plan.hpp"
+#include "plan/stack_plan.hpp"
 #include "restride/device.hpp"
 
 // What the verbs need of a GPU. A build without CUDA has not_built.cpp instead, where each call throws `no_device`.
@@ -19,8 +20,15 @@ void copy(const Plan& plan, const std::byte* source, std::byte* destination, Dev
 /// `plan` need not outlive the call.
 void convert(const FusedPlan& plan, const std::byte* source, std::byte* destination, Device device, Stream stream);
 
+/// Queues a plan that `can_stack`. The samples are on `device` too.
+void stack(const StackPlan& plan, const ValueMap& values, std::byte* destination, Device device, Stream stream);
+
 /// Queues a plain copy between any two kinds of memory.
 void transfer(const void* source, void* destination, std::size_t bytes, Device device, Stream stream);
+
+/// Stands for the work queued so far on `stream`. `await` blocks until that has finished.
+std::shared_ptr<void> mark(Device device, Stream stream);
+void await(const std::shared_ptr<void>& mark);
 
 /// Pinned memory, or GPU memory from a pool. The latter is taken and given back in order on `stream`. With
 /// `outlives_stream`, it is given back behind the work of which `order_release` was told, and needs no stream for that.
@@ -53,7 +61,7 @@ class RESTRIDE_API DeviceScope {
 };
 
 /// `keep_alive` without a call to CUDA, for small memory and a stream that is never destroyed. The owner may be held
-/// behind the next millisecond's work too, and to the end of a capture.
+/// behind the next two milliseconds' work too, and to the end of a capture.
 RESTRIDE_API void keep_alive_lazily(std::shared_ptr<void> owner, Device device, Stream stream);
 /// The index of the GPU whose context is current on this thread, or 0. Starts nothing.
 RESTRIDE_API int current_index() noexcept;

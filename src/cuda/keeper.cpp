@@ -91,7 +91,7 @@ class Keeper {
     }
   }
 
-  static constexpr std::chrono::microseconds poll_interval{1000};
+  static constexpr std::chrono::microseconds poll_interval{2000};
   static constexpr std::size_t max_spare_events = 4096;
 
   Keeper() {

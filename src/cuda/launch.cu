@@ -1,6 +1,6 @@
 #include "cuda/backend.hpp"
-#include "cuda/kernels/selection.hpp"
 #include "cuda/launch.cuh"
+#include "cuda/move/selection.hpp"
 
 namespace restride::cuda {
 
@@ -11,8 +11,10 @@ void copy(const Plan& plan, const std::byte* source, std::byte* destination, Dev
     return;
   }
   const DeviceScope scope(device);
-  if (const auto reversal = as_channel_reversal(problem)) {
-    move_piece(*reversal, stream);
+  bool is_box = false;
+  if (0) launch_kernels(problem, [&]<class K>(const K&) { is_box = std::string_view(K::name) == "box"; });
+  if (is_box || reverses_channels(problem)) {
+    move_piece(as_piece(problem), stream);
   } else {
     launch_kernels(problem, Launcher<Thread>{stream.handle()});
   }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cuda/fused/pieces.hpp"
-#include "cuda/kernels/thread.hpp"
 #include "cuda/layers/work.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/thread.hpp"
 
 namespace restride::cuda {
 
@@ -16,9 +16,30 @@ __device__ __forceinline__ void run_phases(const Kernel& kernel, const Place& pl
   }
 }
 
+/// A kernel with `follows` may be set up while the one before it ends, and then waits for that. This saves a
+/// microsecond.
+template <class Kernel>
+concept Follower = Kernel::follows;
+
+/// How many of a kernel's blocks a multiprocessor must have the registers for. With 0, the compiler chooses.
+template <class Kernel>
+inline constexpr int least_blocks = 0;
+template <class Kernel>
+  requires(Kernel::least_blocks > 0)
+#if __CUDA_ARCH__ == 750
+inline constexpr int least_blocks<Kernel> = 4;  // It holds no more threads.
+#else
+inline constexpr int least_blocks<Kernel> = Kernel::least_blocks;
+#endif
+
 template <class ThreadType, class Kernel>
-__global__ void __launch_bounds__(block_threads) run(const __grid_constant__ Kernel kernel) {
+__global__ void __launch_bounds__(block_threads, least_blocks<Kernel>) run(const __grid_constant__ Kernel kernel) {
   extern __shared__ Vector<16> shared[];
+#if __CUDA_ARCH__ >= 900
+  if constexpr (Follower<Kernel>) {
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+  }
+#endif
   run_phases<0>(kernel, kernel.locate(blockIdx.x), ThreadType{threadIdx.x, reinterpret_cast<std::byte*>(shared)});
 }
 
@@ -28,11 +49,18 @@ struct Launcher {
   cudaStream_t stream;
 
   template <class Kernel>
-  void operator()(Kernel kernel) const {
-    void* arguments[] = {&kernel};
-    check(
-        cudaLaunchKernel(run<ThreadType, Kernel>, kernel.blocks, block_threads, arguments, kernel.shared_bytes, stream),
-        "launch a kernel");
+  void operator()(const Kernel& kernel) const {
+    void* arguments[] = {const_cast<Kernel*>(&kernel)};
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const auto* const function = reinterpret_cast<const void*>(run<ThreadType, Kernel>);
+    const cudaLaunchConfig_t configuration{dim3(kernel.blocks),
+                                           dim3(block_threads),
+                                           kernel.shared_bytes,
+                                           stream,
+                                           &early,
+                                           Follower<Kernel> && can_follow(function) ? 1U : 0U};
+    check(cudaLaunchKernelExC(&configuration, function, arguments), "launch a kernel");
   }
 };
 

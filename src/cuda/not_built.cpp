@@ -22,6 +22,9 @@ void cuda::copy(const Plan&, const std::byte*, std::byte*, Device device, Stream
 void cuda::convert(const FusedPlan&, const std::byte*, std::byte*, Device device, Stream) { refuse(device); }
 void cuda::transfer(const void*, void*, std::size_t, Device device, Stream) { refuse(device); }
 std::shared_ptr<void> cuda::allocate(std::size_t, Device device, Stream, bool) { refuse(device); }
+void cuda::stack(const StackPlan&, const ValueMap&, std::byte*, Device device, Stream) { refuse(device); }
+std::shared_ptr<void> cuda::mark(Device device, Stream) { refuse(device); }
+void cuda::await(const std::shared_ptr<void>&) { refuse(Device::cuda()); }
 void cuda::trim_memory(Device device) { refuse(device); }
 bool cuda::order_release(const std::shared_ptr<void>&, Device device, Stream) { refuse(device); }
 void cuda::synchronize(Device device, Stream) { refuse(device); }

@@ -107,6 +107,18 @@ Capture capture_of(Stream stream) noexcept {
   return status == cudaStreamCaptureStatusNone ? Capture::none : Capture::active;
 }
 
+bool can_follow(const void* kernel) {
+  thread_local std::pair<int, bool> known{-1, false};
+  int index = 0;
+  check(cudaGetDevice(&index), "use the GPU");
+  if (index != known.first) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "launch a kernel");
+    known = {index, attributes.ptxVersion >= 90};
+  }
+  return known.second;
+}
+
 Event make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
@@ -116,6 +128,17 @@ Event make_event() {
 void transfer(const void* source, void* destination, std::size_t bytes, Device device, Stream stream) {
   const DeviceScope scope(device);
   check(cudaMemcpyAsync(destination, source, bytes, cudaMemcpyDefault, stream.handle()), "copy to or from the GPU");
+}
+
+std::shared_ptr<void> mark(Device device, Stream stream) {
+  const DeviceScope scope(device);
+  Event event = make_event();
+  check(cudaEventRecord(event.get(), stream.handle()), "mark the stream");
+  return event;
+}
+
+void await(const std::shared_ptr<void>& mark) {
+  check(cudaEventSynchronize(static_cast<cudaEvent_t>(mark.get())), "wait for a transfer");
 }
 
 void synchronize(Device device, Stream stream) {

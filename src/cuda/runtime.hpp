@@ -32,6 +32,9 @@ class CaptureExemption {
 enum class Capture { none, active, barred };
 Capture capture_of(Stream stream) noexcept;
 
+/// Whether the kernels that the current GPU runs, of which this is one, have the instruction that waits for the last.
+bool can_follow(const void* kernel);
+
 /// Drops `owner` soon on a background thread, where its deleter may block.
 void drop_in_background(std::shared_ptr<void> owner);
 /// Drops, on this thread, what `keep_alive` holds for work that has finished.

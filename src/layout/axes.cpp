@@ -1,19 +1,35 @@
 #include "restride/axes.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <utility>
 
 #include "layout/message.hpp"
 
 namespace restride {
+namespace {
+
+std::uint32_t bit_of(char letter) { return 1U << (letter - 'A'); }
+
+std::uint32_t set_of(std::string_view letters) {
+  std::uint32_t set = 0;
+  for (const char letter : letters) {
+    set |= bit_of(letter);
+  }
+  return set;
+}
+
+}  // namespace
 
 Axes::Axes(std::string_view letters) {
+  std::uint32_t seen = 0;
   for (const char given : letters) {
     const char letter = detail::capital(given);
     if (letter < 'A' || letter > 'Z') {
       fail(ErrorCode::invalid_argument, "axes \"", letters,
            "\": name each axis with one letter from A to Z, as in NCHW");
     }
-    if (contains(letter)) {
+    if ((std::exchange(seen, seen | bit_of(letter)) & bit_of(letter)) != 0) {
       fail(ErrorCode::invalid_argument, "axes \"", letters, "\": ", letter,
            " is repeated; each axis needs its own letter, and case is ignored");
     }
@@ -43,7 +59,7 @@ int Axes::position(char letter) const {
 }
 
 bool Axes::is_permutation_of(const Axes& other) const noexcept {
-  return rank_ == other.rank_ && std::ranges::all_of(letters(), [&](char letter) { return other.contains(letter); });
+  return *this == other || set_of(letters()) == set_of(other.letters());
 }
 
 Axes Axes::reversed() const noexcept {

@@ -57,6 +57,9 @@ Layout Layout::view(const Axes& axes) const {
 }
 
 Layout Layout::conform(const Axes& axes) const {
+  if (axes == axes_) {
+    return *this;
+  }
   for (int i = 0; i < rank(); ++i) {
     if (extents_[i] != 1 && !axes.contains(axes_[i])) {
       fail(ErrorCode::mismatch, "cannot take ", *this, " to \"", axes, "\", which has no axis ", axes_[i],

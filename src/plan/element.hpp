@@ -20,7 +20,7 @@ struct BFloat16 {
 };
 
 /// The types that can be cast. Those up to `u64` are integers.
-enum class Number : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+enum class Number { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
 
 /// Calls `visitor` with a zero of the type.
 #ifdef __CUDACC__
@@ -102,26 +102,28 @@ RESTRIDE_HOST_DEVICE inline Float16 to_float16(float value) {
   return {value != value ? nan16 : result};
 }
 
-/// A float32 that rounds to 16 bits as `value` itself does: cut towards zero, with the last bit set if any was lost.
+/// A float32 that rounds to 16 bits as `value` itself does: cut towards zero after 13 bits of the fraction, with
+/// the last of those set if any was lost. So few bits are exact in float32 wherever a 16-bit float is not 0.
 template <class From>
 RESTRIDE_HOST_DEVICE float sticky_float(From value) {
   if constexpr (std::is_same_v<From, float> || sizeof(From) < 4) {
     return static_cast<float>(value);
   } else if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
+#ifdef __CUDA_ARCH__
+    const float cut = std::is_signed_v<From> ? __ll2float_rz(value) : __ull2float_rz(value);
+    return same_bits<float>(same_bits<std::uint32_t>(cut) | (static_cast<From>(cut) != value ? 1 : 0));
+#else
     const auto bits = static_cast<std::uint64_t>(value);
     const bool negative = std::is_signed_v<From> && bits >> 63 != 0;
     const std::uint64_t magnitude = negative ? 0 - bits : bits;
     const std::uint64_t lost = magnitude >> 53 != 0 ? magnitude & 0x7FF : 0;
     const auto exact = static_cast<double>((magnitude - lost) | (lost != 0 ? 0x800 : 0));
     return sticky_float(negative ? -exact : exact);
+#endif
   } else {
-    const auto exact = static_cast<double>(value);
-    const auto nearest = static_cast<float>(exact);
-    const double back = nearest;
-    if (back == exact || exact != exact) {
-      return nearest;
-    }
-    return same_bits<float>((same_bits<std::uint32_t>(nearest) - (fabs(back) > fabs(exact) ? 1 : 0)) | 1);
+    constexpr std::uint64_t low = (std::uint64_t{1} << 39) - 1;
+    const auto bits = same_bits<std::uint64_t>(static_cast<double>(value));
+    return static_cast<float>(same_bits<double>((((bits & low) + low) | bits) & ~low));
   }
 }
 
@@ -130,21 +132,50 @@ RESTRIDE_HOST_DEVICE To to_integer(From value) {
   constexpr auto highest = static_cast<To>(~std::uint64_t{0} >> (64 - 8 * sizeof(To) + std::is_signed_v<To>));
   constexpr auto lowest = static_cast<To>(~highest);
   if constexpr (std::is_floating_point_v<From>) {
-    // If `From` cannot hold `highest`, that rounds up to the first value that is out of range.
-    if (value >= static_cast<From>(highest)) {
-      return highest;
+#ifdef __CUDA_ARCH__
+    // These saturate. From float32 to 32 bits they also take NaN as 0.
+    if constexpr (std::is_same_v<From, float> && std::is_same_v<To, std::uint8_t>) {
+      std::uint32_t whole;
+      asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(whole) : "f"(value));
+      return whole;
+    } else if constexpr (std::is_same_v<From, float> && sizeof(To) <= 4) {
+      return std::is_signed_v<To> ? to_integer<To>(__float2int_rn(value)) : to_integer<To>(__float2uint_rn(value));
+    } else if constexpr (sizeof(To) <= 4) {
+      const To whole =
+          std::is_signed_v<To> ? to_integer<To>(__double2int_rn(value)) : to_integer<To>(__double2uint_rn(value));
+      return value != value ? To{0} : whole;
+    } else if constexpr (std::is_same_v<From, float>) {
+      return value != value ? To{0} : std::is_signed_v<To> ? To(__float2ll_rn(value)) : To(__float2ull_rn(value));
+    } else {
+      return value != value ? To{0} : std::is_signed_v<To> ? To(__double2ll_rn(value)) : To(__double2ull_rn(value));
     }
-    if (value > static_cast<From>(lowest)) {
-      return static_cast<To>(std::rint(value));
-    }
-    return value != value ? To{0} : lowest;  // NOLINT(misc-redundant-*)
-  } else {
-    if constexpr (std::is_signed_v<From>) {
-      if (value < 0) {
-        return std::int64_t{value} < std::int64_t{lowest} ? lowest : static_cast<To>(value);
+#else
+    if constexpr (sizeof(To) <= 4) {
+      // Without branches, so that a loop of these becomes vectors. The sum's last place is 1, so the addition rounds.
+      using Real = std::conditional_t<sizeof(To) <= 2, From, double>;
+      constexpr Real large = sizeof(Real) == 4 ? 0x1.8p23 : 0x1.8p52;
+      Real clamped = value == value ? static_cast<Real>(value) : 0;  // NOLINT(misc-redundant-*)
+      clamped = clamped > Real{lowest} ? clamped : Real{lowest};
+      clamped = clamped < Real{highest} ? clamped : Real{highest};
+      using Whole = std::conditional_t<sizeof(To) <= 2, std::int32_t, To>;
+      return static_cast<To>(static_cast<Whole>((clamped + large) - large));
+    } else {
+      // `highest` rounds up to the first value that is out of range.
+      if (value > static_cast<From>(lowest) && value < static_cast<From>(highest)) {
+        return static_cast<To>(std::rint(value));
       }
+      return value > 0 ? highest : value < 0 ? lowest : To{0};
     }
-    return static_cast<std::uint64_t>(value) > static_cast<std::uint64_t>(highest) ? highest : static_cast<To>(value);
+#endif
+  } else {
+    constexpr auto most = static_cast<From>(~std::uint64_t{0} >> (64 - 8 * sizeof(From) + std::is_signed_v<From>));
+    if constexpr (std::is_signed_v<From> && (std::is_unsigned_v<To> || sizeof(To) < sizeof(From))) {
+      value = value < static_cast<From>(lowest) ? static_cast<From>(lowest) : value;
+    }
+    if constexpr (static_cast<std::uint64_t>(most) > static_cast<std::uint64_t>(highest)) {
+      value = value > static_cast<From>(highest) ? static_cast<From>(highest) : value;
+    }
+    return static_cast<To>(value);
   }
 }
 

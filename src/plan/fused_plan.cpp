@@ -49,6 +49,57 @@ void extend(Part& part, const Part& span, bool counts_channels) {
   part.zeros = part.zeros || span.zeros;
 }
 
+/// Keeps what lies before the cut, and returns the rest.
+Part split(Part& part, Cut cut) {
+  Part rest = part;
+  FusedLoop& before = part.loops[cut.loop];
+  FusedLoop& after = rest.loops[cut.loop];
+  rest.destination_offset += cut.index * after.destination_stride;
+  if (cut.index < after.filled) {
+    rest.source_offset += cut.index * after.source_stride;
+    rest.channel += cut.index * after.channel_step;
+  } else {
+    rest.zeros = true;
+  }
+  after.extent -= cut.index;
+  after.filled -= cut.index;
+  before.extent = cut.index;
+  before.filled = std::min(before.filled, cut.index);
+  part.simplify();
+  rest.simplify();
+  return rest;
+}
+
+std::vector<Part> peel_padding(const Part& whole, std::int64_t element_size) {
+  const std::int64_t pixel = std::min(max_pixel_elements, 256 / element_size);
+  return split_while(whole, [&](const Part& part) -> std::optional<Cut> {
+    const auto loop = std::ranges::find_if(part.loops, [&](const FusedLoop& candidate) {
+      return candidate.pads() && candidate.extent * candidate.destination_stride > pixel;
+    });
+    return loop == part.loops.end() ? std::nullopt : std::optional(Cut{loop - part.loops.begin(), loop->filled});
+  });
+}
+
+/// The boxes along one axis, with those of any padding before it.
+std::vector<Part> spans_of(const Layout& source, const Layout& destination, char axis, std::span<const Pad> pads) {
+  const auto pad = std::ranges::find_if(
+      pads, [&](const Pad& one) { return source.axes().find(one.axis) == source.axes().find(axis); });
+  if (pad == pads.end() || pad->before == 0) {
+    return cut_axis({source, axis}, {destination, axis}, source.extent(axis));
+  }
+  const std::int64_t stride = destination.storage().stride(axis);
+  std::vector<Part> spans;
+  if (destination.extent(axis) > pad->before) {
+    const Layout rest = destination.slice(axis, {pad->before}).layout;
+    spans = cut_axis({source, axis}, {rest, axis}, source.extent(axis));
+  }
+  for (Part& span : spans) {
+    span.destination_offset += pad->before * stride;
+  }
+  spans.push_back({.loops = {{pad->before, pad->before, 0, stride}}, .zeros = true});
+  return spans;
+}
+
 std::string describe(const Part& part, bool per_channel) {
   std::string text = part.zeros ? concat("\n  zeros at ", part.destination_offset)
                                 : concat("\n  from ", part.source_offset, " to ", part.destination_offset,
@@ -86,6 +137,17 @@ void Part::simplify() {
   }
 }
 
+std::vector<Part> split_while(const Part& part, const std::function<std::optional<Cut>(const Part&)>& choose) {
+  std::vector<Part> parts{part};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    while (const std::optional<Cut> cut = choose(parts[i])) {
+      Part rest = split(parts[i], *cut);
+      parts.push_back(std::move(rest));
+    }
+  }
+  return parts;
+}
+
 std::int64_t Part::size() const noexcept {
   std::int64_t count = 1;
   for (const FusedLoop& loop : loops) {
@@ -113,12 +175,17 @@ FusedPlan::FusedPlan(const Layout& source, DType from, const Layout& destination
   check_byte_size(source, from.size());
   check_byte_size(destination, to.size());
   check_sides(source, destination, transform.pad);
+  if (destination.block() &&
+      (values_.fill() != 0 || std::ranges::any_of(transform.pad, [](const Pad& pad) { return pad.before != 0; }))) {
+    fail(ErrorCode::unsupported, "copy: a blocked destination is padded only with zeros after its axes, but ",
+         destination, " is to have a fill or padding before one; pad first, and block in a second call");
+  }
   if (destination.size() == 0) {
     return;
   }
   parts_.emplace_back().loops.reserve(max_rank);
   for (const char axis : destination.axes().letters()) {
-    const std::vector<Part> spans = cut_axis({source, axis}, {destination, axis}, source.extent(axis));
+    const std::vector<Part> spans = spans_of(source, destination, axis, transform.pad);
     const std::size_t count = parts_.size();
     parts_.resize(count * spans.size());
     // Backwards, so that the parts so far are the last to change.
@@ -131,6 +198,11 @@ FusedPlan::FusedPlan(const Layout& source, DType from, const Layout& destination
   }
   for (Part& part : parts_) {
     part.simplify();
+  }
+  if (std::ranges::any_of(parts_, &Part::pads)) {
+    for (const Part& whole : std::exchange(parts_, {})) {
+      std::ranges::move(peel_padding(whole, to.size()), std::back_inserter(parts_));
+    }
   }
 }
 
@@ -147,17 +219,29 @@ std::string FusedPlan::to_string() const {
 std::vector<std::int64_t> padded_extents(const Layout& source, std::span<const Pad> pads) {
   std::vector<std::int64_t> extents(source.extents().begin(), source.extents().end());
   std::array<bool, max_rank> named{};
-  for (const auto& [axis, extent] : pads) {
+  for (const auto& [axis, given, before, after] : pads) {
+    const std::string name =
+        after ? concat("pad ", axis, "=(", before, ", ", *after, ')') : concat("pad ", axis, '=', given);
     const int position = source.axes().find(axis);
     if (position < 0) {
-      fail(ErrorCode::mismatch, "pad ", axis, '=', extent, ": there is no axis ", axis, " in ", source);
+      fail(ErrorCode::mismatch, name, ": there is no axis ", axis, " in ", source);
     }
     if (std::exchange(named[position], true)) {
-      fail(ErrorCode::invalid_argument, "pad ", axis, '=', extent, ": axis ", axis, " is padded twice");
+      fail(ErrorCode::invalid_argument, name, ": axis ", axis, " is padded twice");
     }
-    if (extent < extents[position]) {
-      fail(ErrorCode::invalid_argument, "pad ", axis, '=', extent, ": ", axis, " already has extent ",
-           extents[position], " in ", source, "; give the extent after padding, or use slice to shorten an axis");
+    if (before < 0 || after.value_or(0) < 0) {
+      fail(ErrorCode::invalid_argument, name, ": a count is negative; use slice to shorten an axis");
+    }
+    Checked checked;
+    const std::int64_t least = checked.add(extents[position], before);
+    const std::int64_t extent = after ? checked.add(least, *after) : given;
+    if (checked.overflowed()) {
+      fail(ErrorCode::overflow, name, ": the padded extent overflows 64 bits");
+    }
+    if (extent < least) {
+      fail(ErrorCode::invalid_argument, name, ": ", axis, " already has extent ", least,
+           before > 0 ? " with the padding before it" : "", " in ", source,
+           "; give the extent after padding, or use slice to shorten an axis");
     }
     extents[position] = extent;
   }

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,7 +25,7 @@ struct FusedLoop {
 };
 
 /// A box of the destination. For each index `i` of the loops, the element at `destination_offset + sum(i *
-/// destination_stride)` gets zero bytes if `zeros` is set or any `i` is padding. Otherwise it gets the value at
+/// destination_stride)` gets the fill if `zeros` is set or any `i` is padding. Otherwise it gets the value at
 /// `source_offset + sum(i * source_stride)`, mapped with the coefficients at `channel + sum(i * channel_step)`.
 /// Offsets count elements from each side's first one.
 struct Part {
@@ -44,10 +46,22 @@ struct Part {
   [[nodiscard]] Plan plain(std::int64_t element_size) const;
 };
 
+/// Before an index of one of a part's loops.
+struct Cut {
+  std::ptrdiff_t loop;
+  std::int64_t index;
+};
+
+/// Cuts a part, and the parts that this gives, for as long as `choose` names a place.
+std::vector<Part> split_while(const Part& part, const std::function<std::optional<Cut>(const Part&)>& choose);
+
+/// Padding within so many elements, and 256 bytes, is written with the elements that it shares its cache lines with.
+inline constexpr std::int64_t max_pixel_elements = 128;
+
 /// A copy that casts, normalises, pads or has a blocked side. Immutable, and the same for every device.
 ///
-/// Its parts write each stored element of the destination once, in any order. There is one, unless a block is partly
-/// filled or a padded axis is flipped; then there are a few, or many if neither block size divides the other.
+/// Its parts write each stored element of the destination once, in any order. Padding that lies outside a pixel has
+/// parts of its own. A block that is partly filled takes a few more, or many if neither block size divides the other.
 class FusedPlan {
  public:
   /// Matches axes by letter. Throws as `Plan` and `ValueMap` do, and if the extents differ other than by the pads.

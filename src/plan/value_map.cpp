@@ -31,12 +31,15 @@ double pick(std::span<const double> values, std::size_t channel, double otherwis
   return values.empty() ? otherwise : values[values.size() == 1 ? 0 : channel];
 }
 
+std::string to_text(double value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
 double rounded(std::string_view name, double value, bool in_float32, bool divides) {
   const double result = in_float32 ? static_cast<float>(value) : value;
   if (!std::isfinite(result) || (divides && result == 0)) {
-    std::array<char, 32> text{};
-    std::to_chars(text.data(), text.data() + text.size() - 1, value);
-    fail(ErrorCode::invalid_argument, "copy: ", name, " has the value ", text.data(), ", but it must be finite",
+    fail(ErrorCode::invalid_argument, "copy: ", name, " has the value ", to_text(value), ", but it must be finite",
          divides ? " and not 0" : "", " in ", in_float32 ? "float32" : "float64");
   }
   return result;
@@ -62,8 +65,25 @@ std::optional<Number> number_of(DType type) {
   }
 }
 
+std::uint64_t fill_bits(double fill, DType type) {
+  if (std::bit_cast<std::uint64_t>(fill) == 0) {
+    return 0;
+  }
+  const std::optional<Number> number = number_of(type);
+  std::uint64_t bits = 0;
+  const bool holds = number && element::visit(*number, [&]<class T>(T) {
+                       const T value = element::cast<T>(fill);
+                       std::memcpy(&bits, &value, sizeof value);
+                       return !std::is_integral_v<T> || element::cast<double>(value) == fill;
+                     });
+  if (!holds) {
+    fail(ErrorCode::invalid_argument, "the fill is ", to_text(fill), ", which is no value of ", type);
+  }
+  return bits;
+}
+
 ValueMap::ValueMap(DType from, DType to, const Transform& transform, const Layout& source)
-    : source_type_(from), destination_type_(to), inverse_(transform.inverse) {
+    : source_type_(from), destination_type_(to), fill_(fill_bits(transform.fill, to)), inverse_(transform.inverse) {
   if (transform.swap_bytes) {
     if (from.kind() == TypeKind::opaque) {
       fail(ErrorCode::unsupported, "copy: ", from, " is no number, and has no byte order");

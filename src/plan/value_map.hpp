@@ -14,6 +14,10 @@ namespace restride {
 /// Empty for a type that has no arithmetic here.
 std::optional<element::Number> number_of(DType type);
 
+/// The bits of `fill` as an element of `type`. Throws if an integer type does not hold it, or if that is no number
+/// type.
+std::uint64_t fill_bits(double fill, DType type);
+
 /// What a fused copy does to each value: nothing, `element::cast`, or `element::normalize` between two casts.
 class ValueMap {
  public:
@@ -30,6 +34,9 @@ class ValueMap {
   /// The size of the source's words, whose bytes are reversed before all else. 1 changes nothing.
   [[nodiscard]] std::int64_t swapped() const noexcept { return swapped_; }
 
+  /// The bits of an element of padding.
+  [[nodiscard]] std::uint64_t fill() const noexcept { return fill_; }
+
   [[nodiscard]] element::Number from() const noexcept { return from_; }
   [[nodiscard]] element::Number to() const noexcept { return to_; }
   /// Whether float32 holds every value of both types. If so the arithmetic is in float32, and else in float64.
@@ -45,6 +52,7 @@ class ValueMap {
   DType source_type_;
   DType destination_type_;
   std::int64_t swapped_ = 1;
+  std::uint64_t fill_ = 0;
   element::Number from_{};
   element::Number to_{};
   bool in_float32_ = false;

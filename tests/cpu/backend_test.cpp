@@ -1,5 +1,5 @@
 // Every kernel against the reference loop, on every instruction set that this machine has.
-#include "cpu/backend.hpp"
+#include "cpu/move/backend.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "cpu/every_target.hpp"
-#include "cpu/kernels.hpp"
+#include "cpu/move/kernels.hpp"
+#include "cpu/move/tiling.hpp"
 #include "cpu/schedules.hpp"
-#include "cpu/tiling.hpp"
 #include "restride/system.hpp"
 #include "support/copy_case.hpp"
 

@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "cpu/backend.hpp"
 #include "cpu/machine.hpp"
+#include "cpu/move/backend.hpp"
 #include "cpu/thread_pool.hpp"
 #include "restride/error.hpp"
 #include "restride/system.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "cuda/kernel_cases.hpp"
-#include "cuda/kernels/selection.hpp"
+#include "cuda/move/selection.hpp"
 #include "support/kernel_emulator.hpp"
 
 namespace restride::cuda {

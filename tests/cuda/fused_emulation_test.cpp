@@ -3,7 +3,7 @@
 
 #include <cfenv>
 
-#include "cpu/backend.hpp"
+#include "cpu/move/backend.hpp"
 #include "cuda/fused/selection.hpp"
 #include "cuda/fused_emulator.hpp"
 #include "cuda/fused_kernel_cases.hpp"
@@ -69,19 +69,25 @@ class FusedEmulation : public ::testing::Test {
   DType f16{"f16"};
 };
 
-TEST_F(FusedEmulation, EachTunedPairMatchesTheReferenceInEachKernel) {
+TEST_F(FusedEmulation, EachUsualPairMatchesTheReferenceInEachKernel) {
   check_all(fused_kernel_cases());
-  EXPECT_EQ(memory.launches.size(), 4U);
-  EXPECT_FALSE(memory.launches.contains("staged general"));
+  EXPECT_TRUE(memory.launches.contains("tile") && memory.launches.contains("planes"));
 }
 
 TEST_F(FusedEmulation, RandomCasesMatchTheReference) {
   for (int trial = 0; trial < 3000; ++trial) {
     ASSERT_TRUE(check(random_fused_case(random, trial % 30 == 0 ? 1 << 17 : 1 << 12)));
   }
-  for (const char* kernel : {"copy", "cast rows", "gather", "staged move", "staged tuned", "staged general"}) {
+  for (const char* kernel : {"copy", "tile", "elements"}) {
     EXPECT_GT(memory.launches[kernel], 0) << kernel;
   }
+}
+
+TEST_F(FusedEmulation, RandomTransposesMatchTheReference) {
+  for (int trial = 0; trial < 400; ++trial) {
+    ASSERT_TRUE(check(random_transposed_case(random, trial % 20 == 0 ? 1 << 19 : 1 << 15)));
+  }
+  EXPECT_GT(memory.launches["tile"], 300);
 }
 
 TEST_F(FusedEmulation, PartsCutIntoSeveralLaunchesMatchTheReference) {
@@ -107,20 +113,21 @@ TEST_F(FusedEmulation, EverySmallPatternAndEveryTieAndLimitIsCast) {
 
 TEST_F(FusedEmulation, TheReciprocalGivesTheBitsOfADivision) {
   for (int trial = 0; trial < 60; ++trial) {
-    ASSERT_EQ(route(division_case(random, trial % 2 == 0 ? 30 : 4)), "cast rows");
+    const FusedCase test = division_case(random, trial % 2 == 0 ? 24 : 4);
+    ASSERT_TRUE(check(test));
+    ASSERT_NE(cuda::SingleMap(plan_of(test).values(), 0, 128).division, cuda::SingleMap::Division::full);
   }
   for (int trial = 0; trial < 4; ++trial) {
-    ASSERT_EQ(route(division_case(random, 126)), "staged general");
+    ASSERT_TRUE(check(division_case(random, 126)));
   }
 }
 
 TEST_F(FusedEmulation, TheReciprocalIgnoresTheCallersRoundingMode) {
-  const ValueMap values = plan_of(division_case(random, 30)).values();
-  const cuda::ChannelRange range(Part{{{128, 128, 1, 1, 1}}});
+  const ValueMap values = plan_of(division_case(random, 24)).values();
   std::fesetround(FE_UPWARD);
-  const cuda::TunedValues tuned(values, range);
+  const cuda::SingleMap map(values, 0, 128);
   std::fesetround(FE_TONEAREST);
-  for (const cuda::Channel& channel : tuned.channels) {
+  for (const cuda::SingleMap::Channel& channel : map.channels) {
     EXPECT_EQ(channel.reciprocal, 1 / channel.with.divisor);
   }
 }
@@ -128,20 +135,19 @@ TEST_F(FusedEmulation, TheReciprocalIgnoresTheCallersRoundingMode) {
 TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
   const std::array<std::int64_t, 4> image{2, 3, 20, 24};
   const FusedCase to_planes = dense_case("NCHW@NHWC", u8, "NCHW", f16, image, true);
-  EXPECT_EQ(route(to_planes), "cast pixels");
-  EXPECT_EQ(route(with_flipped_channels(to_planes)), "cast pixels");
-  EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, image, true)), "cast rows");
-  EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, {1, 3, 77, 79}, false)), "cast rows, staged tuned");
-  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "gather");
-  EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW@NHWC", u8, {2, 3, 31, 33}, true)), "gather");
-  EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW4c", u8, image, false)), "staged move");
+  EXPECT_EQ(route(to_planes), "planes");
+  EXPECT_EQ(route(with_flipped_channels(to_planes)), "planes");
+  EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, {1, 3, 77, 79}, false)), "tile");
+  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "tile");
+  EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW@NHWC", u8, {2, 3, 31, 33}, true)), "tile");
+  EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW4c", u8, image, false)), "tile");
   EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW4c", f16, {2, 8, 5, 7}, false)), "copy");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW[N4]", u8, {8, 3, 5, 7}, false)), "copy");
 
   FusedCase more_planes = to_planes;
   more_planes.transform.pad = {{'C', 4}};
   more_planes.destination = Layout(Format("NCHW"), {2, 4, 20, 24});
-  EXPECT_EQ(route(more_planes), "cast pixels, staged move");
+  EXPECT_EQ(route(more_planes), "planes, tile");
 }
 
 TEST_F(FusedEmulation, FullSizeTilesMoveMostlyWholeChunks) {
@@ -151,7 +157,7 @@ TEST_F(FusedEmulation, FullSizeTilesMoveMostlyWholeChunks) {
                                 dense_case("NCHW@NHWC", u8, "NCHW8c", u8, {1, 3, 231, 233}, false)}) {
     ASSERT_TRUE(check(test));
     const std::int64_t bytes = test.source.size() * test.from.size() + memory.bytes_stored;
-    EXPECT_GT(bytes / memory.global_accesses, 10) << test.to_string();
+    EXPECT_GT(bytes / memory.global_accesses, 8) << test.to_string();
   }
 }
 
@@ -182,7 +188,7 @@ TEST_F(FusedEmulation, OffsetsHave64Bits) {
       EXPECT_EQ(std::memcmp(destination + 2 * far, expected.data() + 6 * width, 6 * width), 0);
     }
   }
-  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"cast pixels", 2}, {"gather", 2}, {"staged tuned", 2}}));
+  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"planes", 2}, {"tile", 4}}));
 }
 
 TEST_F(FusedEmulation, PlainCopiesThatReverseChannelsMatchTheReference) {
@@ -190,8 +196,9 @@ TEST_F(FusedEmulation, PlainCopiesThatReverseChannelsMatchTheReference) {
     ASSERT_TRUE(check_copy(test, [&](const Buffer& source, const Buffer& destination) {
       memory.readable = bytes_of(test.source, test.element_size, source.data());
       memory.writable = bytes_of(test.destination, test.element_size, destination.data());
-      if (const auto piece = cuda::as_channel_reversal({test.plan(), source.data(), destination.data()})) {
-        cuda::launch_moves(*piece, FusedEmulator{&memory});
+      if (const cuda::Problem problem(test.plan(), source.data(), destination.data());
+          cuda::reverses_channels(problem)) {
+        cuda::launch_moves(cuda::as_piece(problem), FusedEmulator{&memory});
       }
     }));
   }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/kernels/thread.hpp"
+#include "cuda/thread.hpp"
 
 namespace restride::testing {
 
@@ -50,10 +50,10 @@ class CheckedMemory {
   }
 
   /// No phase reads what it writes, so a byte must come from an earlier one.
-  void get(std::int32_t at, void* value, std::size_t size) {
+  void get(std::int32_t at, void* value, std::size_t size, bool is_needed = true) {
     auto* bytes = static_cast<std::byte*>(value);
     for (Cell& cell : cells(at, size)) {
-      require(cell.written >= 0, "a read of shared memory that nothing wrote");
+      require(cell.written >= 0 || !is_needed, "a read of shared memory that nothing wrote");
       require(cell.written < phase_, "a read of shared memory with no barrier after its write");
       cell.read = phase_;
       *bytes++ = cell.value;
@@ -124,6 +124,12 @@ struct CheckedWorker {
   [[nodiscard]] T get(std::int32_t at) const {
     T value{};
     memory->get(at, &value, sizeof value);
+    return value;
+  }
+  template <class T>
+  [[nodiscard]] T peek(std::int32_t at) const {
+    T value{};
+    memory->get(at, &value, sizeof value, false);
     return value;
   }
   template <class T>

@@ -28,7 +28,7 @@ inline FusedCase with_flipped_channels(FusedCase test) {
   return test;
 }
 
-inline std::vector<std::pair<DType, DType>> tuned_pairs() {
+inline std::vector<std::pair<DType, DType>> usual_pairs() {
   std::vector<std::pair<DType, DType>> pairs{{DType("f32"), DType("f32")}};
   for (const char* narrow : {"u8", "i8", "f16", "bf16"}) {
     for (const char* wide : {"f16", "bf16", "f32"}) {
@@ -41,10 +41,10 @@ inline std::vector<std::pair<DType, DType>> tuned_pairs() {
   return pairs;
 }
 
-/// Cases that reach each tuned pair in each kernel, with and without coefficients.
+/// Cases that reach each usual pair in each kernel, with and without coefficients.
 inline std::vector<FusedCase> fused_kernel_cases() {
   std::vector<FusedCase> cases;
-  for (const auto& [from, to] : tuned_pairs()) {
+  for (const auto& [from, to] : usual_pairs()) {
     for (const bool normalizes : {false, true}) {
       if (from == to && !normalizes) {
         continue;
@@ -65,11 +65,34 @@ inline std::vector<FusedCase> fused_kernel_cases() {
   return cases;
 }
 
+/// Any two types between dense orders, with the source perhaps cropped and flipped, and both sides shifted by elements.
+inline FusedCase random_transposed_case(std::mt19937_64& random, std::int64_t elements) {
+  const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random() % limit); };
+  std::array<std::int64_t, 4> extents{1 + below(4), 1 + below(2 << below(8)), 1 + below(2 << below(6)), 1};
+  extents[3] = 1 + (elements / (extents[0] * extents[1] * extents[2]));
+  const auto order = [&] {
+    std::string letters = "NCHW";
+    std::ranges::shuffle(letters, random);
+    return "NCHW@" + letters;
+  };
+  const std::vector<DType> types = number_types();
+  const DType from = types[below(std::ssize(types))];
+  FusedCase test =
+      dense_case(order().c_str(), from, order().c_str(), types[below(std::ssize(types))], extents, below(3) == 0);
+  if (below(2) == 0) {
+    const Layout wider(Format(order()), {extents[0], extents[1], extents[2] + 3, extents[3] + 5});
+    test.source = wider.slice('H', {3}).layout.slice('W', {5}).layout.flip("NCHW"[below(4)]).layout;
+  }
+  test.source_shift = static_cast<int>(below(2) * below(16) * test.from.size());
+  test.destination_shift = static_cast<int>(below(2) * below(16) * test.to.size());
+  return test;
+}
+
 /// More channels than one launch has coefficients for.
 inline std::vector<FusedCase> many_channel_cases() {
   std::vector<FusedCase> cases;
   for (const char* to : {"f16", "f64"}) {
-    for (const std::int64_t channels : {96, 97, 128, 129, 701}) {
+    for (const std::int64_t channels : {64, 65, 128, 129, 701}) {
       for (const char* source : {"NCHW", "NCHW@NHWC", "NCHW6c"}) {
         for (const char* destination : {"NCHW", "NCHW@NHWC", "NCHW32c"}) {
           cases.push_back(dense_case(source, DType("u8"), destination, DType(to), {1, channels, 2, 4}, true));
@@ -83,10 +106,10 @@ inline std::vector<FusedCase> many_channel_cases() {
   return cases;
 }
 
-/// `cast_cases` again, shifted by an element and by a byte, which sends the tuned pairs through the other kernels.
+/// `cast_cases` again, shifted by an element and by a byte, which sends the usual pairs through both kernels.
 inline std::vector<FusedCase> shifted_cast_cases() {
   std::vector<FusedCase> cases;
-  const auto pairs = tuned_pairs();
+  const auto pairs = usual_pairs();
   for (const char* from : {"u8", "i8", "f16", "bf16", "f32"}) {
     for (FusedCase test : cast_cases(DType(from))) {
       if (std::ranges::count(pairs, std::pair(test.from, test.to)) > 0) {
@@ -101,22 +124,26 @@ inline std::vector<FusedCase> shifted_cast_cases() {
   return cases;
 }
 
-/// Every 8-bit value to float32, in 128 channels whose coefficients lie up to 2^`range` from 1. Some divisors have
-/// every bit set, which is hardest on a reciprocal, and some channels give an exact zero.
+/// 256 values of 8 or 16 bits to float32, in 128 channels whose coefficients lie up to 2^`range` from 1. Some divisors
+/// have every bit set, which is hardest on a reciprocal, and some channels give an exact zero.
 inline FusedCase division_case(std::mt19937_64& random, int range) {
   const auto draw = [&] {
     const auto digits = static_cast<double>(random() % 8 == 0 ? 0xFFFFFF - random() % 3 : random() >> 40 | 0x800000);
     return std::ldexp(random() % 4 == 0 ? -digits : digits, static_cast<int>(random() % (2 * range)) - range - 23);
   };
-  FusedCase test =
-      dense_case("NCHW", DType(random() % 2 == 0 ? "u8" : "i8"), "NCHW", DType("f32"), {1, 128, 1, 256}, false);
-  test.transform.scale = draw();
+  FusedCase test = dense_case("NCHW", DType(std::array{"u8", "i8", "i16", "f16"}[random() % 4]), "NCHW", DType("f32"),
+                              {1, 128, 1, 256}, false);
   test.transform.inverse = random() % 4 == 0;
+  const auto divisor = [&] { return range > 24 ? draw() : std::abs(draw()); };
+  test.transform.scale = test.transform.inverse ? divisor() : draw();
   for (int channel = 0; channel < 128; ++channel) {
     test.transform.mean.push_back(channel % 16 == 0 ? 0 : channel % 16 == 1 ? test.transform.scale : draw());
-    test.transform.std.push_back(draw());
+    test.transform.std.push_back(test.transform.inverse ? draw() : divisor());
     for (int value = 0; value < 256; ++value) {
-      test.contents.push_back(static_cast<std::byte>(value));
+      test.contents.push_back(static_cast<std::byte>(test.from.size() == 1 ? value : random() % 2 * random()));
+      if (test.from.size() == 2) {
+        test.contents.push_back(static_cast<std::byte>(value));
+      }
     }
   }
   return test;

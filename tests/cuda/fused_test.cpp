@@ -56,6 +56,13 @@ using SanitizedFused = GpuFused;
 TEST_F(SanitizedFused, ChosenCasesMatchTheReference) { check_all(fused_kernel_cases()); }
 TEST_F(SanitizedFused, RandomCasesMatchTheReference) { check_random(1, 200, 1 << 12); }
 
+TEST_F(SanitizedFused, RandomTransposesMatchTheReference) {
+  std::mt19937_64 random(7);
+  for (int trial = 0; trial < 60; ++trial) {
+    ASSERT_TRUE(check(random_transposed_case(random, 1 << 13)));
+  }
+}
+
 TEST_F(SanitizedFused, PlainCopiesReverseChannels) {
   for (const auto& [source, destination, size, source_shift, destination_shift] : channel_reversal_cases()) {
     const DType type = DType::opaque(size);
@@ -65,6 +72,14 @@ TEST_F(SanitizedFused, PlainCopiesReverseChannels) {
 
 TEST_F(GpuFused, SmallRandomCasesMatchTheReference) { check_random(2, 3000, 1 << 14); }
 TEST_F(GpuFused, LargeRandomCasesMatchTheReference) { check_random(3, 60, 1 << 22); }
+
+TEST_F(GpuFused, RandomTransposesMatchTheReference) {
+  std::mt19937_64 random(6);
+  for (int trial = 0; trial < 300; ++trial) {
+    ASSERT_TRUE(check(random_transposed_case(random, trial % 30 == 0 ? 1 << 22 : 1 << 15)));
+  }
+}
+
 TEST_F(GpuFused, ManyChannelsMatchTheReference) { check_all(many_channel_cases()); }
 
 TEST_F(GpuFused, ImagesMatchTheReference) {
@@ -82,13 +97,13 @@ TEST_F(GpuFused, EverySmallPatternAndEveryTieAndLimitIsCast) {
 TEST_F(GpuFused, TheReciprocalGivesTheBitsOfADivision) {
   std::mt19937_64 random(4);
   for (int trial = 0; trial < 300; ++trial) {
-    ASSERT_TRUE(check(division_case(random, std::array{4, 30, 126}[trial % 3])));
+    ASSERT_TRUE(check(division_case(random, std::array{4, 24, 126}[trial % 3])));
   }
 }
 
 TEST_F(GpuFused, GivesTheBitsThatTheCpuDoes) {
   std::mt19937_64 random(5);
-  for (const auto& [from, to] : tuned_pairs()) {
+  for (const auto& [from, to] : usual_pairs()) {
     const FusedCase test = dense_case("NCHW@NHWC", from, "NCHW", to, {4, 3, 224, 232}, true);
     std::vector<std::uint64_t> bits(test.source.size());
     std::ranges::generate(bits, std::ref(random));

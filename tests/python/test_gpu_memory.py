@@ -124,6 +124,7 @@ handle = cupy.cuda.runtime.streamCreate()
 values = torch.rand(30, 50, device="cuda")
 sources = [restride.wrap(values, "HW"), restride.wrap(values.cpu().numpy(), "HW").to("HW", device=0)]
 results = [x.to("WH", stream=handle) for x in sources] + [restride.empty("E", [9], "int8", device=0, stream=handle)]
+results[1].synchronize()
 cupy.cuda.runtime.streamDestroy(handle)
 assert all(torch.equal(torch.from_dlpack(y), values.T) for y in results[:2])
 del sources, results

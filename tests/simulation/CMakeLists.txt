@@ -25,6 +25,7 @@ if(RESTRIDE_HAS_CUDA)
 endif()
 target_compile_definitions(restride_simulated_core PRIVATE RESTRIDE_SIMULATED_CUDA_VERSION=${cuda_version})
 
+set_property(SOURCE backend.cpp PROPERTY COMPILE_OPTIONS -O1 -ffp-contract=off)
 if(RESTRIDE_HAS_CUDNN)
   target_sources(restride_simulated_core PRIVATE layers.cpp)
   set_property(SOURCE layers.cpp PROPERTY COMPILE_OPTIONS -O1)

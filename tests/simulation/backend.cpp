@@ -6,8 +6,10 @@
 #include <map>
 #include <mutex>
 
-#include "cpu/backend.hpp"
 #include "cpu/fused/backend.hpp"
+#include "cpu/move/backend.hpp"
+#include "cuda/fused/stack.hpp"
+#include "cuda/fused/worker.hpp"
 #include "layout/message.hpp"
 #include "restride/system.hpp"
 #include "simulation/device_memory.hpp"
@@ -78,6 +80,15 @@ void cuda::convert(const FusedPlan& plan, const std::byte* source, std::byte* de
   cpu::convert(plan, source, destination, 1);
 }
 
+void cuda::stack(const StackPlan& plan, const ValueMap& values, std::byte* destination, Device device, Stream) {
+  check_memory(destination, 1, device);
+  launch_stack(plan, values, destination, [](const auto& kernel) {
+    for (std::uint32_t thread = 0; thread < kernel.blocks * block_threads; ++thread) {
+      kernel.template step<0>(kernel.locate(thread / block_threads), Worker{thread % block_threads, nullptr});
+    }
+  });
+}
+
 void cuda::transfer(const void* source, void* destination, std::size_t bytes, Device device, Stream) {
   check_memory(simulation::is_device_memory(source, 1) ? source : destination, bytes, device);
   std::memcpy(destination, source, bytes);
@@ -117,6 +128,8 @@ int cuda::current_index() noexcept { return 0; }
 // No work is ever pending, so there is nothing to wait for, order or hold.
 bool cuda::order_release(const std::shared_ptr<void>&, Device, Stream) { return true; }
 Stream cuda::anchor(Device) { return {}; }
+std::shared_ptr<void> cuda::mark(Device, Stream) { return nullptr; }
+void cuda::await(const std::shared_ptr<void>&) {}
 void cuda::trim_memory(Device device) { check_device(device); }
 void cuda::synchronize(Device device, Stream) { check_device(device); }
 void cuda::order_streams(Device device, Stream, Stream) { check_device(device); }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/kernels/thread.hpp"
+#include "cuda/thread.hpp"
 
 namespace restride::testing {
 

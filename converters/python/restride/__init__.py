@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from restride._batches import stack
 from restride._core import Explanation, Tensor, __version__, empty, explain, shares_memory, trim_memory, wrap
 from restride._file_calls import ArrayHeader, FileHeader, FileReport, convert_file, inspect, load, save
 from restride._file_support import FileWarning
@@ -25,6 +26,7 @@ __all__ = [
     "rearrange",
     "save",
     "shares_memory",
+    "stack",
     "trim_memory",
     "wrap",
 ]

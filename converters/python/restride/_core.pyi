@@ -62,7 +62,8 @@ class Tensor:
         mean: _PerChannel | None = None,
         std: _PerChannel | None = None,
         inverse: bool = False,
-        pad: Mapping[str, int] | None = None,
+        pad: Mapping[str, int | tuple[int, int]] | None = None,
+        fill: float = 0,
     ) -> Tensor: ...
     def copy_to(
         self,
@@ -75,7 +76,8 @@ class Tensor:
         mean: _PerChannel | None = None,
         std: _PerChannel | None = None,
         inverse: bool = False,
-        pad: Mapping[str, int] | None = None,
+        pad: Mapping[str, int | tuple[int, int]] | None = None,
+        fill: float = 0,
     ) -> None: ...
     def synchronize(self) -> None: ...
     def __len__(self) -> int: ...
@@ -100,6 +102,8 @@ class Explanation:
     def copies(self) -> bool: ...
     @property
     def reason(self) -> str: ...
+    @property
+    def kernel(self) -> str: ...
 
 def wrap(array: object, axes: str, *, stream: object = None, extent: int | None = None) -> Tensor: ...
 def empty(
@@ -119,7 +123,8 @@ def explain(
     mean: _PerChannel | None = None,
     std: _PerChannel | None = None,
     inverse: bool = False,
-    pad: Mapping[str, int] | None = None,
+    pad: Mapping[str, int | tuple[int, int]] | None = None,
+    fill: float = 0,
 ) -> Explanation: ...
 @overload
 def explain(
@@ -131,7 +136,8 @@ def explain(
     mean: _PerChannel | None = None,
     std: _PerChannel | None = None,
     inverse: bool = False,
-    pad: Mapping[str, int] | None = None,
+    pad: Mapping[str, int | tuple[int, int]] | None = None,
+    fill: float = 0,
 ) -> Explanation: ...
 
 @final
@@ -155,3 +161,11 @@ def copy_strided(
     threads: int,
     /,
 ) -> bool: ...
+def stack(
+    samples: object,
+    axes: str,
+    format: str,
+    window: tuple[object, ...],
+    values: tuple[object, ...],
+    place: tuple[object, ...],
+) -> Tensor: ...

@@ -3,7 +3,7 @@
     y = restride.torch.convolution(x, weight, bias, axes="NHWC", padding=1)
 
 `axes` names x's subscripts: N, C and one to three of space. The result has the same subscripts. A value for each
-axis of space is listed in the order D, H, W, or for other letters as they stand. By default the subscripts are PyTorch's.
+axis of space is listed in the order D, H, W, or for other letters as they stand. The default is PyTorch's order.
 
 In eager mode on a GPU these run `restride.cudnn`, and the result lies in memory as x does. On the CPU, for a second
 derivative, and under a compiler, a trace or a transform, they are PyTorch's own operations.
@@ -11,16 +11,17 @@ derivative, and under a compiler, a trace or a transform, they are PyTorch's own
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from restride import _torch_layers as layers
+from restride._batches import stack
 from restride._steps import inverse_of
 
-__all__ = ["batch_norm", "convolution", "pooling"]
+__all__ = ["batch_norm", "collate", "convolution", "pooling"]
 
 
 def _space(axes: str) -> str:
@@ -131,3 +132,40 @@ def batch_norm(
     return _permuted(
         layers.run(layers.BatchNorm(running_mean, running_var, training, momentum, eps), x, weight, bias), back
     )
+
+
+def _stacked(samples: Sequence[Any], axes: str, format: str, options: Mapping[str, Any]) -> Tensor:
+    chosen = {name: value(samples) if callable(value) and name != "dtype" else value for name, value in options.items()}
+    in_worker, made = torch.utils.data.get_worker_info() is not None, []
+
+    def allocate(count: int) -> Tensor:
+        # A worker's batch reaches the parent in shared memory, and would otherwise be copied there first.
+        storage = torch.UntypedStorage._new_shared(count) if in_worker else torch.UntypedStorage(count)
+        made.append(torch.empty(0, dtype=torch.uint8).set_(storage))
+        return made[-1]
+
+    batch = stack(samples, axes, format, **{"threads": torch.get_num_threads(), **chosen}, _allocate=allocate)
+    result = torch.from_dlpack(batch)
+    if result.is_cuda or result.numel() == 0:
+        return result
+    return result.new_empty(0).set_(made[0].untyped_storage(), 0, result.shape, result.stride())
+
+
+def collate(batch: Sequence[Any], axes: str = "HWC", format: str = "NCHW", **options: Any) -> Any:  # noqa: ANN401
+    """A DataLoader's `collate_fn` that makes its images with `restride.stack`, whose options it takes.
+
+        DataLoader(dataset, 64, collate_fn=functools.partial(collate, dtype="float16", scale=1 / 255), num_workers=4)
+
+    An item is an image, or a tuple or dict whose first entry is one. The other entries go to the default collate. An
+    option may be a function of the list of images, such as one that draws where each window starts.
+    """
+    item, others = batch[0], torch.utils.data.default_collate
+    if isinstance(item, Mapping):
+        columns = {key: [entry[key] for entry in batch] for key in item}
+        first = next(iter(columns))
+        return {key: _stacked(c, axes, format, options) if key == first else others(c) for key, c in columns.items()}
+    if isinstance(item, tuple | list):
+        images, *rest = zip(*batch, strict=True)
+        entries = [_stacked(images, axes, format, options), *map(others, rest)]
+        return type(item)(*entries) if hasattr(item, "_fields") else entries
+    return _stacked(batch, axes, format, options)

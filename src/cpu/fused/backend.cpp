@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cfenv>
-#include <functional>
+#include <deque>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -14,11 +14,6 @@
 
 namespace restride::cpu {
 namespace {
-
-/// Waking a thread takes about as long as reading and writing this much in all.
-constexpr std::int64_t min_traffic_per_thread = std::int64_t{1} << 20;
-/// Padding within this many bytes shares its cache lines with elements, and is written with them.
-constexpr std::int64_t max_padded_bytes = 4 * cache_line;
 
 /// Until the end of the scope: rounds to nearest, keeps subnormals and traps nothing, whatever the program has set.
 class DefaultArithmetic {
@@ -43,95 +38,114 @@ class DefaultArithmetic {
 #endif
 };
 
-struct Job {
-  const ValueMap& values;
-  const std::byte* source;
-  std::byte* destination;
-  std::function<Schedule(const Part&)> schedule;
+std::int64_t traffic_of(const Part& part, const ValueMap& values) {
+  return part.size() * (values.source_type().size() + values.destination_type().size());
+}
 
-  void fill(const Part& part) const {
-    const BoxFill zeros(part, values.destination_type().size());
-    std::byte* first = destination + part.destination_offset * values.destination_type().size();
-    parallel_for(zeros.bytes(), schedule(part).threads,
-                 [&](std::int64_t begin, std::int64_t end) { zeros.run(first, begin, end); });
-  }
+bool is_plain_copy(const Part& part, const ValueMap& values) { return values.keeps_bits() && !part.pads(); }
 
-  /// Fills the padding of long loops, and leaves it out of `part`.
-  void peel(Part& part) const {
-    for (FusedLoop& loop : part.loops) {
-      if (loop.pads() && loop.extent * loop.destination_stride * values.destination_type().size() > max_padded_bytes) {
-        const std::int64_t offset = part.destination_offset + loop.filled * loop.destination_stride;
-        loop.extent -= loop.filled;
-        fill({.loops = part.loops, .destination_offset = offset});
-        loop.extent = loop.filled;
-      }
-    }
-    part.simplify();
-  }
+/// Whether the part is a cast alone, from and to contiguous memory, which needs no tables.
+bool is_plain_row(const Part& part, const ValueMap& values) {
+  return values.coefficients().empty() && values.swapped() == 1 && part.loops.size() == 1 && !part.pads() &&
+         part.loops[0].source_stride == 1 && part.loops[0].destination_stride == 1;
+}
 
-  /// Whether the part is a cast alone, from and to contiguous memory, which needs no tables.
-  [[nodiscard]] bool is_plain_row(const Part& part) const {
-    return values.coefficients().empty() && values.swapped() == 1 && part.loops.size() == 1 && !part.pads() &&
-           part.loops[0].source_stride == 1 && part.loops[0].destination_stride == 1;
-  }
-
-  void run(Part part) const {
-    if (part.zeros) {
-      fill(part);
-      return;
-    }
-    peel(part);
-    if (values.keeps_bits() && !part.pads()) {
-      const std::int64_t size = values.source_type().size();
-      copy(part.plain(size), source + part.source_offset * size, destination + part.destination_offset * size,
-           schedule(part));
-      return;
-    }
-    const Schedule chosen = schedule(part);
-    if (chosen.threads == 1 && !chosen.streams() && is_plain_row(part)) {
+void run(const Part& part, const ValueMap& values, const std::byte* source, std::byte* destination, Schedule schedule) {
+  const std::int64_t size = values.destination_type().size();
+  std::byte* const first = destination + part.destination_offset * size;
+  const auto from = [&] { return source + part.source_offset * values.source_type().size(); };
+  if (part.zeros) {
+    const BoxFill fill(part, size, values.fill());
+    parallel_for(fill.size(), schedule.threads,
+                 [&](std::int64_t begin, std::int64_t end) { fill.run(first, begin, end); });
+  } else if (is_plain_copy(part, values)) {
+    copy(part.plain(size), from(), first, schedule);
+  } else if (schedule.threads == 1 && !schedule.streams() && is_plain_row(part, values)) {
+    const DefaultArithmetic arithmetic;
+    row_kernel(values)(values, {from(), first, part.size()});
+  } else {
+    const Pieces pieces(part, values, schedule.caching);
+    parallel_for(pieces.count(), schedule.threads, [&](std::int64_t begin, std::int64_t end) {
       const DefaultArithmetic arithmetic;
-      row_kernel(values)(values,
-                         {source + part.source_offset * values.source_type().size(),
-                          destination + part.destination_offset * values.destination_type().size(), part.size()});
-      return;
-    }
-    const Pieces pieces(part, values, chosen.caching);
-    parallel_for(pieces.count(), chosen.threads, [&](std::int64_t begin, std::int64_t end) {
-      const DefaultArithmetic arithmetic;
-      Worker(pieces, values, chosen.caching).run(begin, end, source, destination);
+      Worker(pieces, values, schedule.caching).run(begin, end, source, destination);
     });
   }
-
-  void run(std::span<const Part> parts) const {
-    for (const Part& part : parts) {
-      run(part);
-    }
-  }
-};
+}
 
 }  // namespace
 
 void convert(const FusedPlan& plan, const std::byte* source, std::byte* destination, int threads) {
-  const std::int64_t from = plan.values().source_type().size();
-  const std::int64_t to = plan.values().destination_type().size();
-  const auto useful = [&](const Part& part) { return part.size() / (min_traffic_per_thread / (from + to) + 1); };
-  // Asked before anything is written, because a bad RESTRIDE_THREADS throws.
-  if (threads == 0 && std::ranges::any_of(plan.parts(), [&](const Part& part) { return useful(part) > 1; })) {
-    threads = default_threads();
+  if (plan.parts().size() > 1) {
+    // A bad RESTRIDE_THREADS throws, which it must do before anything is written.
+    static_cast<void>(
+        schedule_for(traffic_of(std::ranges::max(plan.parts(), {}, &Part::size), plan.values()), threads));
   }
-  const auto schedule = [&](const Part& part) {
-    Schedule result;
-    if (useful(part) > 1) {
-      result.threads = static_cast<int>(std::min<std::int64_t>({useful(part), threads, max_threads}));
-      result.caching = caching_for(part.size() * (from + to));
-    }
-    return result;
-  };
-  Job{plan.values(), source, destination, std::cref(schedule)}.run(plan.parts());
+  for (const Part& part : plan.parts()) {
+    const std::int64_t traffic = traffic_of(part, plan.values());
+    run(part, plan.values(), source, destination, schedule_for(traffic, threads));
+    note_end(traffic);
+  }
 }
 
 void convert(const FusedPlan& plan, const std::byte* source, std::byte* destination, Schedule schedule) {
-  Job{plan.values(), source, destination, [=](const Part&) { return schedule; }}.run(plan.parts());
+  for (const Part& part : plan.parts()) {
+    run(part, plan.values(), source, destination, schedule);
+  }
+}
+
+void convert_each(const FusedPlan& plan, std::int64_t count, std::int64_t buffer_bytes, const Locate& locate,
+                  Schedule schedule) {
+  const ValueMap& values = plan.values();
+  const Caching caching = schedule.streams() ? Caching::streamed : Caching::cached;
+  std::deque<Pieces> tables;
+  for (const Part& part : plan.parts()) {
+    if (!part.zeros && !is_plain_copy(part, values)) {
+      tables.emplace_back(part, values, caching);
+    }
+  }
+  parallel_for(count, schedule.threads, [&](std::int64_t begin, std::int64_t end) {
+    const DefaultArithmetic arithmetic;
+    const auto buffer = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes);
+    std::deque<Worker> workers;
+    for (const Pieces& pieces : tables) {
+      workers.emplace_back(pieces, values, caching);
+    }
+    for (std::int64_t index = begin; index < end; ++index) {
+      const auto [source, destination] = locate(index, buffer.get());
+      for (std::size_t i = 0; i < tables.size(); ++i) {
+        workers[i].run(0, tables[i].count(), source, destination);
+      }
+      for (const Part& part : plan.parts()) {
+        if (part.zeros || is_plain_copy(part, values)) {
+          run(part, values, source, destination, {});
+        }
+      }
+    }
+  });
+}
+
+std::string kernel_name(const FusedPlan& plan) {
+  const ValueMap& values = plan.values();
+  const Part part =
+      std::ranges::max(plan.parts(), {}, [](const Part& one) { return std::pair(!one.zeros, one.size()); });
+  const Schedule schedule = schedule_for(traffic_of(part, values), 1);
+  if (part.zeros || is_plain_copy(part, values)) {
+    return part.zeros ? "fill" : kernel_name(part.plain(values.source_type().size()), schedule);
+  }
+  const Pieces pieces(part, values, schedule.caching);
+  const Piece& piece = pieces.shapes().front();
+  std::string steps;
+  const auto add = [&](std::string_view step) { steps.append(steps.empty() ? "" : ", then ").append(step); };
+  if (piece.gather) {
+    add(piece.gather->kernel_name());
+  }
+  if (!piece.rows.empty()) {
+    add(values.keeps_values() ? "rows" : piece.source_step > 1 ? "cast pixels" : "cast rows");
+  }
+  if (piece.scatter) {
+    add(piece.scatter->kernel_name());
+  }
+  return steps;
 }
 
 }  // namespace restride::cpu

@@ -3,17 +3,33 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/kernels.hpp"
 #include "cpu/machine.hpp"
+#include "cpu/move/kernels.hpp"
 #include "cpu/odometer.hpp"
 
 namespace restride::cpu {
 
-BoxFill::BoxFill(const Part& box, std::int64_t element_size) : run_(element_size) {
+void fill_memory(std::byte* memory, std::int64_t bytes, std::uint64_t fill, std::int64_t element_size) {
+  if (fill == 0 || element_size == 1) {
+    std::memset(memory, static_cast<std::uint8_t>(fill), bytes);
+    return;
+  }
+  for (std::int64_t size = element_size; size < 8; size *= 2) {
+    fill |= fill << 8 * size;
+  }
+  std::int64_t at = 0;
+  for (; at + 8 <= bytes; at += 8) {
+    std::memcpy(memory + at, &fill, 8);
+  }
+  std::memcpy(memory + at, &fill, bytes - at);
+}
+
+BoxFill::BoxFill(const Part& box, std::int64_t element_size, std::uint64_t fill)
+    : element_size_(element_size), fill_(fill) {
   Part whole{.loops = box.loops, .zeros = true};
   whole.simplify();
   if (!whole.loops.empty() && whole.loops.back().destination_stride == 1) {
-    run_ *= whole.loops.back().extent;
+    run_ = whole.loops.back().extent;
     whole.loops.pop_back();
   }
   for (const FusedLoop& loop : whole.loops) {
@@ -21,18 +37,19 @@ BoxFill::BoxFill(const Part& box, std::int64_t element_size) : run_(element_size
   }
 }
 
-std::int64_t BoxFill::bytes() const { return run_ * volume(loops_); }
+std::int64_t BoxFill::size() const { return run_ * volume(loops_); }
 
 void BoxFill::run(std::byte* destination, std::int64_t begin, std::int64_t end) const {
   Odometer row(loops_, begin / run_);
   for (std::int64_t start = begin - begin % run_; start < end; start += run_, row.advance()) {
     const std::int64_t first = std::max(start, begin);
-    std::memset(destination + row.destination() + (first - start), 0, std::min(start + run_, end) - first);
+    fill_memory(destination + row.destination() + (first - start) * element_size_,
+                (std::min(start + run_, end) - first) * element_size_, fill_, element_size_);
   }
 }
 
-BoxMove::BoxMove(const Part& box, std::int64_t element_size) {
-  if (box.pads() && has_vector_kernels()) {
+BoxMove::BoxMove(const Part& box, std::int64_t element_size, std::uint64_t fill) {
+  if (box.pads() && fill == 0 && has_vector_kernels()) {
     pixels_ = PixelPad::find(box, element_size);
   }
   if (pixels_) {
@@ -47,7 +64,7 @@ BoxMove::BoxMove(const Part& box, std::int64_t element_size) {
     source_reach_ += std::max<std::int64_t>(0, (loop.extent - 1) * loop.source_stride);
   }
   if (box.pads()) {
-    padding_.emplace(box, element_size);
+    padding_.emplace(box, element_size, fill);
   }
 }
 
@@ -59,7 +76,7 @@ void BoxMove::run(const std::byte* source, std::byte* destination, std::byte* st
     return;
   }
   if (padding_) {
-    padding_->run(destination, 0, padding_->bytes());
+    padding_->run(destination, 0, padding_->size());
   }
   destination += destination_offset_;
   std::byte* output = tile_.staged ? staging : destination;

@@ -147,7 +147,7 @@ Piece::Piece(std::vector<FusedLoop> loops, const ValueMap& values, Caching cachi
     if (caching == Caching::streamed) {
       plan_writes(traffic, out, to);
     }
-    scatter.emplace(out, to);
+    scatter.emplace(out, to, values.fill());
     traffic.bytes += out.size() * to;
   };
   if (caching != Caching::cached) {

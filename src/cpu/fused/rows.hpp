@@ -37,8 +37,12 @@ struct Row {
 
 using RowKernel = void (*)(const ValueMap& values, const Row& row);
 
-/// Takes any pair of types.
-void map_scalars(const ValueMap& values, const Row& row);
+/// Takes any pair of types, in batches that pass through a wide one.
+void map_batches(const ValueMap& values, const Row& row);
+
+/// Casts a row of at least `Row::overhang` between float32 and a 16-bit float. Null without vector instructions.
+using HalfKernel = void (*)(const Row& row);
+[[nodiscard]] HalfKernel half_kernel(element::Number half, bool widens);
 
 /// The fastest kernel for these types on the instruction set in use.
 [[nodiscard]] RowKernel row_kernel(const ValueMap& values);

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "cpu/tile.hpp"
+#include "cpu/move/tile.hpp"
 #include "plan/fused_plan.hpp"
 
 namespace restride::cpu {

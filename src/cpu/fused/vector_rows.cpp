@@ -19,8 +19,9 @@ namespace {
 
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128
 
-RowKernel choose_kernel(const ValueMap& /*values*/) { return map_scalars; }
+RowKernel choose_kernel(const ValueMap& /*values*/) { return map_batches; }
 RowKernel choose_channel_kernel(const ValueMap& /*values*/) { return nullptr; }
+HalfKernel choose_half_kernel(element::Number /*half*/, bool /*widens*/) { return nullptr; }
 
 #else
 
@@ -170,7 +171,7 @@ void map_row(const Row& row, std::int64_t size, Range range) {
 template <class From, class To>
 void map_vectors(const ValueMap& values, const Row& row) {
   if (row.count < step) {
-    map_scalars(values, row);
+    map_batches(values, row);
   } else {
     map_row(row, sizeof(To), map_range<From, To>);
   }
@@ -191,9 +192,21 @@ RowKernel choose_kernel(const ValueMap& values) {
       if constexpr (has_vectors<From> && has_vectors<To>) {
         return map_vectors<From, To>;
       }
-      return map_scalars;
+      return map_batches;
     });
   });
+}
+
+template <class From, class To>
+void cast_halves(const Row& row) {
+  map_row(row, sizeof(To), map_range<From, To>);
+}
+
+HalfKernel choose_half_kernel(element::Number half, bool widens) {
+  if (half == element::Number::f16) {
+    return widens ? cast_halves<element::Float16, float> : cast_halves<float, element::Float16>;
+  }
+  return widens ? cast_halves<element::BFloat16, float> : cast_halves<float, element::BFloat16>;
 }
 
 RowKernel choose_channel_kernel(const ValueMap& values) {
@@ -219,10 +232,15 @@ namespace {
 
 HWY_EXPORT(choose_kernel);
 HWY_EXPORT(choose_channel_kernel);
+HWY_EXPORT(choose_half_kernel);
 
 }  // namespace
 
 RowKernel row_kernel(const ValueMap& values) { return HWY_DYNAMIC_DISPATCH(choose_kernel)(values); }
+
+HalfKernel half_kernel(element::Number half, bool widens) {
+  return HWY_DYNAMIC_DISPATCH(choose_half_kernel)(half, widens);
+}
 
 RowKernel channel_kernel(const ValueMap& values) { return HWY_DYNAMIC_DISPATCH(choose_channel_kernel)(values); }
 

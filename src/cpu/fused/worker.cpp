@@ -118,7 +118,7 @@ void Worker::run_piece(const Pieces::Place& place, const std::byte* input, std::
     input = gathered_;
   }
   if (std::exchange(last_, &piece) != &piece && piece.maps_among_zeros) {
-    std::memset(mapped_, 0, piece.mapped_bytes);
+    fill_memory(mapped_, piece.mapped_bytes, values_.fill(), values_.destination_type().size());
   }
   if (!piece.rows.empty()) {
     map_rows(place, input, piece.scatter ? mapped_ : output);

@@ -6,49 +6,6 @@
 namespace restride::cuda {
 namespace {
 
-constexpr std::int64_t long_stretch_bytes = 256;
-/// A single loop this long gives up its odd end, so that the rest is whole vectors.
-constexpr std::int64_t long_loop = 1 << 14;
-
-/// Before an index of a loop.
-struct Cut {
-  std::ptrdiff_t loop;
-  std::int64_t index;
-};
-
-/// Keeps what lies before the cut, and returns the rest.
-Part split(Part& part, Cut cut) {
-  Part rest = part;
-  FusedLoop& before = part.loops[cut.loop];
-  FusedLoop& after = rest.loops[cut.loop];
-  rest.destination_offset += cut.index * after.destination_stride;
-  if (cut.index < after.filled) {
-    rest.source_offset += cut.index * after.source_stride;
-    rest.channel += cut.index * after.channel_step;
-  } else {
-    rest.zeros = true;
-  }
-  after.extent -= cut.index;
-  after.filled -= cut.index;
-  before.extent = cut.index;
-  before.filled = std::min(before.filled, cut.index);
-  part.simplify();
-  rest.simplify();
-  return rest;
-}
-
-template <class Choose>
-std::vector<Part> split_while(const Part& part, const Choose& choose) {
-  std::vector<Part> parts{part};
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    while (const std::optional<Cut> cut = choose(parts[i])) {
-      Part rest = split(parts[i], *cut);
-      parts.push_back(std::move(rest));
-    }
-  }
-  return parts;
-}
-
 /// About half, and a multiple of 32 if it can be, which keeps alignment.
 std::int64_t half_of(std::int64_t count) { return count > 32 ? divide_up(count, 64) * 32 : count / 2; }
 
@@ -66,10 +23,18 @@ std::vector<FusedLoop> Piece::byte_loops() const {
 }
 
 bool Piece::aligned() const {
-  return Alignment().add(source).bytes() >= source_size && Alignment().add(destination).bytes() >= destination_size;
+  return (part.zeros || Alignment().add(source).bytes() >= source_size) &&
+         Alignment().add(destination).bytes() >= destination_size;
+}
+
+std::uint64_t Piece::repeated_fill() const {
+  return destination_size >= 8 ? fill : fill * (~std::uint64_t{0} / ((std::uint64_t{1} << 8 * destination_size) - 1));
 }
 
 Piece Piece::in_words() const {
+  if (fill != 0) {
+    return {part, source, destination, destination_size, destination_size, fill};
+  }
   const std::int64_t word =
       Alignment().add(8).add(destination_size).add(destination).add(part.zeros ? nullptr : source).bytes();
   const std::int64_t words = destination_size / word;
@@ -92,19 +57,6 @@ ChannelRange::ChannelRange(const Part& part) : first(part.channel) {
   }
 }
 
-std::vector<Part> peel_padding(const Part& part, std::int64_t destination_size) {
-  return split_while(part, [&](const Part& next) -> std::optional<Cut> {
-    const auto loop = std::ranges::find_if(next.loops, [&](const FusedLoop& candidate) {
-      return candidate.pads() &&
-             candidate.filled * candidate.destination_stride * destination_size >= long_stretch_bytes;
-    });
-    if (loop == next.loops.end()) {
-      return std::nullopt;
-    }
-    return Cut{loop - next.loops.begin(), loop->filled};
-  });
-}
-
 std::vector<Part> cut_for_launches(const Part& part, std::int64_t max_elements, std::int64_t max_channels) {
   return split_while(part, [&](const Part& next) -> std::optional<Cut> {
     if (ChannelRange(next).count > max_channels) {
@@ -115,29 +67,29 @@ std::vector<Part> cut_for_launches(const Part& part, std::int64_t max_elements, 
       const auto loop = std::ranges::max_element(next.loops, {}, &FusedLoop::extent);
       return Cut{loop - next.loops.begin(), half_of(loop->extent)};
     }
-    if (next.loops.size() == 1 && !next.zeros && !next.pads() && next.size() > long_loop && next.size() % 8 != 0) {
-      return Cut{0, next.size() / 8 * 8};
-    }
     return std::nullopt;
   });
 }
 
-std::optional<Piece> as_channel_reversal(const Problem& problem) {
-  const std::int64_t size = problem.run_bytes;
-  if (problem.family != Family::generic || problem.count < 2 || size > 4 || problem.word_bytes() != size) {
-    return std::nullopt;
-  }
-  const Loop& channel = problem.storage[problem.count - 1];
-  const Loop& pixel = problem.storage[problem.count - 2];
-  if (channel.extent > 8 || channel.source_stride != -size || channel.destination_stride != size ||
-      pixel.destination_stride != channel.extent * size || std::abs(pixel.source_stride) > 8 * size) {
-    return std::nullopt;
-  }
+Piece as_piece(Problem problem) {
+  const std::int64_t size = std::min(problem.word_bytes(), 8);
+  problem.unfold_run(static_cast<int>(size));
   Piece piece{{}, problem.source, problem.destination, size, size};
   for (const Loop& loop : problem.loops()) {
     piece.part.loops.push_back({loop.extent, loop.extent, loop.source_stride / size, loop.destination_stride / size});
   }
   return piece;
+}
+
+bool reverses_channels(const Problem& problem) {
+  const std::int64_t size = problem.run_bytes;
+  if (problem.family != Family::generic || problem.count < 2 || size > 4 || problem.word_bytes() != size) {
+    return false;
+  }
+  const Loop& channel = problem.storage[problem.count - 1];
+  const Loop& pixel = problem.storage[problem.count - 2];
+  return channel.extent <= 8 && channel.source_stride == -size && channel.destination_stride == size &&
+         pixel.destination_stride == channel.extent * size && std::abs(pixel.source_stride) <= 8 * size;
 }
 
 }  // namespace restride::cuda

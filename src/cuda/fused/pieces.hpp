@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "cuda/kernels/problem.hpp"
+#include "cuda/move/problem.hpp"
 #include "plan/fused_plan.hpp"
 
 namespace restride::cuda {
@@ -16,6 +16,7 @@ struct Piece {
   std::byte* destination;
   std::int64_t source_size;  ///< Of an element.
   std::int64_t destination_size;
+  std::uint64_t fill = 0;  ///< The bits of an element of padding.
 
   [[nodiscard]] const std::byte* first_source() const { return source + part.source_offset * source_size; }
   [[nodiscard]] std::byte* first_destination() const {
@@ -25,7 +26,8 @@ struct Piece {
   [[nodiscard]] std::vector<FusedLoop> byte_loops() const;
   /// Whether each element starts at a multiple of its size.
   [[nodiscard]] bool aligned() const;
-  /// The same move of bits, as one of aligned words of up to 8 bytes.
+  [[nodiscard]] std::uint64_t repeated_fill() const;
+  /// The same move of bits, as one of aligned words of up to 8 bytes. With a fill other than 0, those are its elements.
   [[nodiscard]] Piece in_words() const;
 };
 
@@ -37,15 +39,13 @@ struct ChannelRange {
   std::int64_t count = 1;
 };
 
-/// Makes parts of zeros from the padding that lies in long stretches. Padding within a pixel stays, so that whole
-/// sectors are written at once.
-std::vector<Part> peel_padding(const Part& part, std::int64_t destination_size);
-
 /// Cuts a part until each has at most so many elements, and a channel range of at most so many.
 std::vector<Part> cut_for_launches(const Part& part, std::int64_t max_elements, std::int64_t max_channels);
 
-/// A plain copy that reverses the few narrow channels of packed pixels, such as BGR to RGB, as a piece. The direct
-/// kernel would move it an element at a time.
-std::optional<Piece> as_channel_reversal(const Problem& problem);
+/// A plain copy as a piece.
+Piece as_piece(Problem problem);
+/// Whether it reverses the few narrow channels of packed pixels, such as BGR to RGB. The direct kernel would move it an
+/// element at a time.
+bool reverses_channels(const Problem& problem);
 
 }  // namespace restride::cuda

@@ -2,13 +2,14 @@
 
 #include <optional>
 
-#include "cuda/fused/tuned_values.hpp"
+#include "cuda/fused/pieces.hpp"
+#include "cuda/fused/values.hpp"
 #include "cuda/fused/wheel.hpp"
 
 namespace restride::cuda {
 
-/// A cast into rows of one channel each, from such rows or from 8-bit pixels of 3 or 4 channels, in which every access
-/// is an aligned vector. A group is as many pixels as make 16 bytes of one channel in the wider type.
+/// From uint8 pixels of 3 or 4 channels to rows of one channel each, with elements of 2 or 4 bytes, where every access
+/// is an aligned vector. A group is as many pixels as make 16 bytes of one channel.
 struct PlanesShape {
   /// Empty if the piece is not of that kind.
   static std::optional<PlanesShape> fit(const Piece& piece);
@@ -23,88 +24,49 @@ struct PlanesShape {
   std::uint32_t groups = 1;
 };
 
-/// A thread casts its groups in registers. The L1 cache joins its neighbouring reads.
-template <class Types, int Channels>
+/// A thread maps one group in registers. The L1 cache joins its neighbouring reads.
+template <int Size, int Channels>
 struct PlanesKernel : PlanesShape {
-  static constexpr const char* name = Channels == 1 ? "cast rows" : "cast pixels";
+  static constexpr const char* name = "planes";
   static constexpr int phases = 1;
-  static constexpr int pixels = 16 / (Types::from_size > Types::to_size ? Types::from_size : Types::to_size);
-  static constexpr int read_bytes = pixels * Types::from_size;
-  static constexpr int written_bytes = pixels * Types::to_size;
-  /// Enough to keep 12 bytes or more of reads in flight.
-  static constexpr int groups_per_thread = Channels > 1 ? 1 : read_bytes == 4 ? 4 : 2;
-  static constexpr std::uint32_t groups_per_block = block_threads * groups_per_thread;
+  static constexpr int pixels = group_size(Size);
 
-  using Group = Vector<read_bytes>[Channels];
-
-  PlanesKernel(const PlanesShape& shape, const TunedValues& tuned)
-      : PlanesShape(shape), values(tuned), blocks(divide_up(groups, groups_per_block)) {}
-
-  [[nodiscard]] RESTRIDE_KERNEL_CODE std::uint32_t locate(std::uint32_t block) const {
-    return block * groups_per_block;
-  }
+  [[nodiscard]] RESTRIDE_KERNEL_CODE std::uint32_t locate(std::uint32_t block) const { return block * block_threads; }
 
   template <int Phase, class Worker>
   RESTRIDE_KERNEL_CODE void step(std::uint32_t first, Worker worker) const {
-    std::uint32_t index[groups_per_thread];
-    bool valid[groups_per_thread];
-    Position at[groups_per_thread];
-    RESTRIDE_UNROLL
-    for (int i = 0; i < groups_per_thread; ++i) {
-      index[i] = first + i * block_threads + worker.index;
-      valid[i] = index[i] < groups;
-      at[i].channel = first_channel;
+    std::uint32_t index = first + worker.index;
+    if (index >= groups) {
+      return;
     }
+    Position at{0, 0, first_channel};
     RESTRIDE_NO_UNROLL
     for (int wheel = 0; wheel < wheel_count; ++wheel) {
-      RESTRIDE_UNROLL
-      for (int i = 0; i < groups_per_thread; ++i) {
-        wheels[wheel].turn(index[i], at[i]);
-      }
+      wheels[wheel].turn(index, at);
     }
-    Group held[groups_per_thread]{};
+    Vector<pixels> held[Channels];
     RESTRIDE_UNROLL
-    for (int i = 0; i < groups_per_thread * Channels; ++i) {
-      if (valid[i / Channels]) {
-        held[i / Channels][i % Channels] =
-            worker.template load<Vector<read_bytes>>(source + at[i / Channels].source + i % Channels * read_bytes);
-      }
+    for (int i = 0; i < Channels; ++i) {
+      held[i] = worker.template load<Vector<pixels>>(source + at.source + i * pixels);
     }
-    RESTRIDE_UNROLL
-    for (int i = 0; i < groups_per_thread; ++i) {
-      if (valid[i] && values.normalizes) {
-        write<true>(held[i], at[i], worker);
-      } else if (valid[i]) {
-        write<false>(held[i], at[i], worker);
-      }
-    }
-  }
-
-  template <bool Normalizes, class Worker>
-  RESTRIDE_KERNEL_CODE void write(const Group& group, const Position& at, Worker worker) const {
     RESTRIDE_UNROLL
     for (int channel = 0; channel < Channels; ++channel) {
-      const Channel with = values.channels[at.channel + channel * plane.channel];
+      const SingleMap::Channel with = map.channels[at.channel + channel * plane.channel];
       float row[pixels];
       RESTRIDE_UNROLL
       for (int pixel = 0; pixel < pixels; ++pixel) {
-        const int byte = (pixel * Channels + channel) * Types::from_size;
-        const std::uint32_t word = group[byte / read_bytes].word[byte % read_bytes / 4];
-        const std::uint32_t bits =
-            Types::from_size == 1 ? select_bytes(word, 0, 0x4440 + byte % 4) : word >> byte % 4 * 8;
-        row[pixel] = values.read<Types::from, Normalizes>(bits, with);
+        // The last place of 2^23 is 1, so a byte in its low bits adds to it.
+        const int byte = pixel * Channels + channel;
+        const std::uint32_t sum =
+            select_bytes(held[byte / pixels].word[byte % pixels / 4], 0x4B000000, 0x7440 + byte % 4);
+        row[pixel] = SingleMap::normalize_quickly<false>(element::same_bits<float>(sum) - 0x1p23F, with);
       }
-      Vector<written_bytes> result;
-      RESTRIDE_UNROLL
-      for (int word = 0; word < written_bytes / 4; ++word) {
-        result.word[word] = values.write_word<Types::to>(row + word * 4 / Types::to_size);
-      }
-      worker.store(destination + at.destination + channel * plane.destination, result);
+      worker.store(destination + at.destination + channel * plane.destination, encode<Size>(map.to, row));
     }
   }
 
-  TunedValues values;
-  std::uint32_t blocks;
+  SingleMap map;
+  std::uint32_t blocks = divide_up(groups, block_threads);
   std::uint32_t shared_bytes = 0;
 };
 

@@ -1,69 +1,62 @@
 #pragma once
 
-#include "cuda/fused/gather.hpp"
-#include "cuda/fused/general_map.hpp"
+#include <algorithm>
+
+#include "cuda/fused/elements.hpp"
 #include "cuda/fused/planes.hpp"
-#include "cuda/fused/staged.hpp"
+#include "cuda/fused/tile.hpp"
 
 namespace restride::cuda {
 
 /// A larger part takes several launches, so that every kernel counts in 32 bits. Offsets always have 64.
 inline constexpr std::int64_t max_launch_elements = std::int64_t{1} << 30;
 
-/// Calls `use` with the tuned `Pair` of that number.
-template <int Number = 0, class Use>
-void with_pair(int number, const Use& use) {
-  if constexpr (Pair<Number>::tuned) {
-    if (number == Number) {
-      use(Pair<Number>{});
+template <class Map, class Launch>
+void launch_map(const Piece& piece, const Map& map, const Launch& launch) {
+  const auto shape = TileShape::fit(piece, Map::max_channels > 0);
+  if (!shape) {
+    launch(ElementKernel<Map>(piece, map));
+    return;
+  }
+  with_constant<1, 2, 4, 8>(piece.destination_size, [&](auto size) {
+    if constexpr (decltype(size)::value != 8 || !std::is_same_v<Map, SingleMap>) {
+      launch(TileKernel<Map, decltype(size)::value>{*shape, map});
     }
-  }
-  if constexpr (Number < 15) {
-    with_pair<Number + 1>(number, use);
-  }
+  });
 }
 
-template <class Launch>
-void launch_tuned(const Piece& piece, const TunedValues& values, const Launch& launch) {
-  if (const auto planes = PlanesShape::fit(piece)) {
-    with_pair(values.pair, [&]<class Types>(Types) {
-      if (planes->channels == 1) {
-        launch(PlanesKernel<Types, 1>(*planes, values));
-      } else if constexpr (Types::from == Kind::byte) {
-        planes->channels == 3 ? launch(PlanesKernel<Types, 3>(*planes, values))
-                              : launch(PlanesKernel<Types, 4>(*planes, values));
-      }
-    });
-  } else if (const auto gather = GatherShape::fit(piece)) {
-    with_pair(values.pair, [&]<class Types>(Types) { launch(GatherKernel<Types>{*gather, values}); });
-  } else {
-    launch(StagedKernel<TunedMap>{StagedShape(piece), {values}});
-  }
-}
-
-/// For a piece that keeps its bits, or is all zeros.
+/// For a piece that keeps its bits, or is all padding.
 template <class Launch>
 void launch_moves(const Piece& whole, const Launch& launch, std::int64_t launch_elements = max_launch_elements) {
   Piece piece = whole.in_words();
   for (Part& part : cut_for_launches(piece.part, launch_elements, 1)) {
     piece.part = std::move(part);
-    launch(StagedKernel<MoveMap>{StagedShape(piece), {piece.destination_size}});
+    launch_map(piece, MoveMap{}, launch);
   }
 }
 
 /// The coefficients travel as parameters, so many channels take several launches.
 template <class Launch>
 void launch_casts(Piece piece, const ValueMap& values, const Launch& launch, std::int64_t launch_elements) {
-  const bool tuned = piece.aligned() && TunedValues::accepts(values);
-  const int channels = tuned ? TunedValues::max_channels : GeneralMap::max_channels;
+  const int channels = values.in_float32() ? SingleMap::max_channels : DoubleMap::max_channels;
   for (Part& part : cut_for_launches(piece.part, launch_elements, channels)) {
     piece.part = std::move(part);
+    const auto [first, count] = ChannelRange(piece.part);
+    const auto planes = values.from() == Number::u8 && values.in_float32() ? PlanesShape::fit(piece) : std::nullopt;
     if (piece.part.zeros) {
       launch_moves(piece, launch, launch_elements);
-    } else if (tuned) {
-      launch_tuned(piece, {values, ChannelRange(piece.part)}, launch);
+    } else if (planes && SingleMap(values, first, count).division == SingleMap::Division::quick) {
+      with_constant<2, 4>(piece.destination_size, [&](auto size) {
+        with_constant<3, 4>(planes->channels, [&](auto pixel) {
+          launch(PlanesKernel<decltype(size)::value, decltype(pixel)::value>{*planes, {values, first, count}});
+        });
+      });
+    } else if (values.coefficients().empty()) {
+      launch_map(piece, CastMap(values), launch);
+    } else if (values.in_float32()) {
+      launch_map(piece, SingleMap(values, first, count), launch);
     } else {
-      launch(StagedKernel<GeneralMap>{StagedShape(piece), {values, piece}});
+      launch_map(piece, DoubleMap(values, first, count), launch);
     }
   }
 }
@@ -73,17 +66,15 @@ template <class Launch, class Copy>
 void launch_fused(const FusedPlan& plan, const std::byte* source, std::byte* destination, const Launch& launch,
                   const Copy& copy, std::int64_t launch_elements = max_launch_elements) {
   const ValueMap& values = plan.values();
-  Piece piece{{}, source, destination, values.source_type().size(), values.destination_type().size()};
-  for (const Part& whole : plan.parts()) {
-    for (Part& part : peel_padding(whole, piece.destination_size)) {
-      piece.part = std::move(part);
-      if (piece.part.zeros || (values.keeps_bits() && piece.part.pads())) {
-        launch_moves(piece, launch, launch_elements);
-      } else if (values.keeps_bits()) {
-        copy(piece.part.plain(piece.source_size), piece.first_source(), piece.first_destination());
-      } else {
-        launch_casts(piece, values, launch, launch_elements);
-      }
+  for (const Part& part : plan.parts()) {
+    const Piece piece{part,         source, destination, values.source_type().size(), values.destination_type().size(),
+                      values.fill()};
+    if (part.zeros || (values.keeps_bits() && part.pads())) {
+      launch_moves(piece, launch, launch_elements);
+    } else if (values.keeps_bits()) {
+      copy(part.plain(piece.source_size), piece.first_source(), piece.first_destination());
+    } else {
+      launch_casts(piece, values, launch, launch_elements);
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/kernels/odometer.hpp"
+#include "cuda/odometer.hpp"
 #include "plan/fused_plan.hpp"
 
 namespace restride::cuda {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/kernels/thread.hpp"
+#include "cuda/thread.hpp"
 
 namespace restride::cuda {
 
@@ -12,7 +12,14 @@ struct Worker {
 
   template <class T>
   [[nodiscard]] RESTRIDE_KERNEL_CODE T load(const std::byte* address) const {
-    return {load_global<Word<sizeof(T)>>(address)};  // The braces make a Vector<4> of its one word.
+    if constexpr (std::is_integral_v<T>) {
+      return load_global<T>(address);
+    } else {
+      const auto bits = load_global<Word<sizeof(T)>>(address);
+      T value;
+      memcpy(&value, &bits, sizeof value);
+      return value;
+    }
   }
   template <class T>
   RESTRIDE_KERNEL_CODE void store(std::byte* address, const T& value) const {
@@ -22,6 +29,11 @@ struct Worker {
   [[nodiscard]] RESTRIDE_KERNEL_CODE T get(std::int32_t at) const {
     return load_shared<T>(shared + at);
   }
+  /// The same for memory that need not have been written.
+  template <class T>
+  [[nodiscard]] RESTRIDE_KERNEL_CODE T peek(std::int32_t at) const {
+    return get<T>(at);
+  }
   template <class T>
   RESTRIDE_KERNEL_CODE void put(std::int32_t at, const T& value) const {
     store_shared(shared + at, value);
@@ -29,6 +41,12 @@ struct Worker {
   /// Starts to copy 16 bytes to shared memory. They are there once this thread has called `await`.
   RESTRIDE_KERNEL_CODE void prefetch(std::int32_t at, const std::byte* address) const {
     fetch<16>(shared + at, address);
+  }
+  /// Says that the byte will be loaded soon.
+  RESTRIDE_KERNEL_CODE static void announce([[maybe_unused]] const std::byte* address) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
   }
   RESTRIDE_KERNEL_CODE static void await() { await_fetches(); }
 };

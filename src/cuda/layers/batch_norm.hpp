@@ -127,6 +127,7 @@ struct NormSumsKernel : NormOperands<T>, ChannelWalk {
 /// Adds up each channel's partial sums, and writes what follows from them.
 template <class T>
 struct NormTotalsKernel : NormOperands<T> {
+  static constexpr bool follows = true;
   static constexpr int phases = 3;
   using Real = RealFor<T>;
 
@@ -194,6 +195,7 @@ struct NormTotalsKernel : NormOperands<T> {
 /// Writes `slope * (x - mean) + gain * dy + level`. It starts at the end, which the sums have left in the cache.
 template <class T, int Count, bool Gradient>
 struct NormApplyKernel : NormOperands<T>, ChannelWalk {
+  static constexpr bool follows = true;
   static constexpr int phases = 1;
   static constexpr int in_flight = Count > 1 ? (Gradient ? 2 : 4) : 8;
   using Real = RealFor<T>;
@@ -269,7 +271,7 @@ void launch_norm(const BatchNorm& work, NormOperands<T> operands, const ChannelW
                  const Launch& launch) {
   using Real = RealFor<T>;
   if (work.pass != BatchNorm::Pass::inference) {
-    const ChannelWalk walk(work.outer, work.channels, work.inner, sizeof(T), 16, 1024);
+    const ChannelWalk walk(work.outer, work.channels, work.inner, sizeof(T), 8, 396);
     const std::int64_t columns = walk.by_rows ? 1 : work.inner;
     const std::int64_t terms = walk.parts.value() * columns;
     auto* const partials = static_cast<SumPair*>(scratch(work.channels * (terms + 1) * sizeof(SumPair)));
@@ -316,7 +318,7 @@ void launch_work(const BatchNorm& work, const Scratch& scratch, const Launch& la
                                    static_cast<Real>(work.alpha),
                                    static_cast<Real>(work.beta),
                                    work.pass};
-    const ChannelWalk walk(work.outer, work.channels, work.inner, sizeof(T), 8, 4096);
+    const ChannelWalk walk(work.outer, work.channels, work.inner, sizeof(T), 8, 396);
     const auto with_count = [&]<int Count>() {
       if (work.pass == BatchNorm::Pass::gradient) {
         launch_norm<T, Count, true>(work, operands, walk, scratch, launch);

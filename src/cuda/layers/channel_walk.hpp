@@ -18,6 +18,7 @@ struct ChannelWalk {
   };
 
   /// Threads read 16 bytes at a time if they can. Then each does at least `least_reads`, if there are that many.
+  /// A block is slow to start and end, so `most_blocks` is best what a GPU holds at once.
   ChannelWalk(std::int64_t outer, std::int64_t channels, std::int64_t inner_extent, std::int64_t size,
               std::int64_t least_reads, std::int64_t most_blocks)
       : inner(inner_extent) {

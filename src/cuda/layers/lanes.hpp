@@ -1,8 +1,8 @@
 // What the layers' kernels share: numbers in registers, and sums over the threads of a block.
 #pragma once
 
-#include "cuda/kernels/odometer.hpp"
 #include "cuda/layers/work.hpp"
+#include "cuda/odometer.hpp"
 #include "plan/element.hpp"
 
 namespace restride::cuda {

@@ -12,7 +12,7 @@ namespace {
 using element::Number;
 
 /// About as many as a large GPU holds at once.
-constexpr std::int64_t wanted_blocks = 1024;
+constexpr std::int64_t wanted_blocks = 528;
 /// With fewer reads than this for each thread, joining the lanes costs more than reading.
 constexpr std::int64_t reads_per_thread = 8;
 
@@ -60,7 +60,11 @@ bool read_vectors(const std::byte* source, std::int64_t size, Loops& inner, cons
 std::int64_t folded_lanes_for(const ReductionPass& pass, std::int64_t inner_reads) {
   const std::int64_t kept = pass.kept.size();
   const std::int64_t folded = pass.folded.size();
-  const auto busy = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divide_up(folded, reads_per_thread)));
+  const std::int64_t reads =
+      pass.folded_is_inner
+          ? std::clamp<std::int64_t>(kept * folded / (wanted_blocks * block_threads / 2), reads_per_thread, 64)
+          : reads_per_thread;
+  const auto busy = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divide_up(folded, reads)));
   if (!pass.folded_is_inner) {
     return std::min(busy, block_threads / std::min<std::int64_t>(kept, 32));
   }

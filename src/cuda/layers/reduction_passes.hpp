@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cuda/kernels/odometer.hpp"
 #include "cuda/layers/work.hpp"
+#include "cuda/odometer.hpp"
 #include "plan/element.hpp"
 
 namespace restride::cuda {

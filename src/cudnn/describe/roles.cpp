@@ -23,7 +23,7 @@ std::string other_axes(const Axes& axes, char first, char second) {
 }
 
 Axes with_roles(char first, char second, std::string_view space) {
-  const std::string letters = concat(first, second, space);
+  const std::string letters = std::string{first, second}.append(space);
   try {
     return letters;
   } catch (const Error& error) {
@@ -84,7 +84,11 @@ Axes filter_axes(const Axes& axes, const Roles& roles, const Axes& image) {
 Axes spatial_axes(const Axes& axes) { return axes.letters().substr(std::min(axes.rank(), 2)); }
 
 Order channels_last(const Axes& axes) {
-  return Order(axes.rank() < 3 ? axes : Axes(concat(axes[0], spatial_axes(axes), axes[1])));
+  std::string letters = axes.to_string();
+  if (axes.rank() >= 3) {
+    std::rotate(letters.begin() + 1, letters.begin() + 2, letters.end());
+  }
+  return Order(letters);
 }
 
 Order followed_order(const Layout& input, const Roles& roles) {
@@ -92,12 +96,14 @@ Order followed_order(const Layout& input, const Roles& roles) {
     return input.memory_order();
   }
   const Axes& axes = input.axes();
+  if (fits(input, axes.letters())) {
+    return Order(axes);
+  }
   const auto own = [&](char letter) { return axes.contains(letter) ? std::string(1, letter) : std::string(); };
   const std::string batch = own(roles.batch);
   const std::string channel = own(roles.channel);
   const std::string space = other_axes(axes, roles.batch, roles.channel);
-  for (const std::string& usual :
-       {axes.to_string(), axes.reversed().to_string(), batch + space + channel, batch + channel + space}) {
+  for (const std::string& usual : {axes.reversed().to_string(), batch + space + channel, batch + channel + space}) {
     if (fits(input, usual)) {
       return Order(usual);
     }

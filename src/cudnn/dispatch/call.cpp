@@ -21,6 +21,7 @@ Call::Call(std::string_view operation, const CallOptions& options) : operation_(
   constexpr std::size_t usual_operands = 6;
   job_.arguments.reserve(usual_operands);
   job_.tensors.reserve(usual_operands);
+  job_.routes.reserve(4);
 }
 
 Layout Call::declare(std::string_view name, const Tensor& tensor, const Axes& axes, Access access, bool batched) {

@@ -76,7 +76,8 @@ class Call {
 
   std::string_view operation_;
   const CallOptions& options_;
-  Job job_;
+  Arena arena_;
+  Job job_{std::pmr::vector<Argument>(&arena_), std::pmr::vector<std::optional<Tensor>>(&arena_)};
   std::vector<Result> results_;
 };
 

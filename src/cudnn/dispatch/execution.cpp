@@ -16,13 +16,19 @@ bool is_written(const Argument& argument) { return argument.access != Access::re
 /// Stages, runs the body and copies back, for the samples in `range`, or for all.
 void run_piece(const Job& job, const Route& route, const std::optional<Slice>& range, Session& session,
                const Body& body) {
-  std::vector<Staging> stagings;
-  std::vector<TensorView> handed;
+  Arena arena;
+  std::pmr::vector<Staging> stagings(&arena);
+  std::pmr::vector<TensorView> handed(&arena);
   stagings.reserve(job.arguments.size());
   handed.reserve(job.arguments.size());
   for (std::size_t i = 0; i < job.arguments.size(); ++i) {
-    Argument argument = job.arguments[i];
     const TensorView& whole = *job.tensors[i];
+    if (const Argument& as_given = job.arguments[i];
+        !range && !as_given.any_order && as_given.aligned == is_aligned(whole.data())) {
+      handed.push_back(stagings.emplace_back(session, whole, as_given, route.forms[i]).handed());
+      continue;
+    }
+    Argument argument = job.arguments[i];
     const TensorView operand = range && argument.batched ? whole.slice(whole.layout().axes()[0], *range) : whole;
     argument.layout = operand.layout();
     argument.aligned = is_aligned(operand.data());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -18,14 +19,23 @@ struct Handed : std::span<const TensorView> {
 /// tried. It runs once per piece of the batch, and several times while routes are timed.
 using Body = std::function<void(Session& session, Handed operands)>;
 
+/// Memory on the stack for a call's lists. They are too large for malloc's quick path, which a short call would notice.
+class Arena : public std::pmr::monotonic_buffer_resource {
+ public:
+  Arena() : monotonic_buffer_resource(&memory_, sizeof memory_) {}
+
+ private:
+  std::byte memory_[12 << 10];
+};
+
 /// A checked call, ready to run.
 struct Job {
-  std::vector<Argument> arguments;
+  std::pmr::vector<Argument> arguments;
   /// One per argument, with its axes in cuDNN's order. Empty for a result that is to be allocated.
-  std::vector<std::optional<Tensor>> tensors;
-  std::vector<Route> routes;
+  std::pmr::vector<std::optional<Tensor>> tensors;
+  std::vector<Route> routes{};
   /// The operation's name, and whatever else besides its operands bears on the speed of its routes.
-  Key key;
+  Key key{};
   /// Whether samples are independent. They are the first axis of the first argument.
   bool splits_batch = false;
   /// Whether the body makes its results from empty operands too.

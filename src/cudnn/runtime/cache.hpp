@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <list>
 #include <memory>
@@ -19,7 +21,6 @@ class Key {
  public:
   template <class... Parts>
   explicit Key(const Parts&... parts) {
-    bytes_.reserve(512);
     add(parts...);
   }
 
@@ -30,15 +31,17 @@ class Key {
     return *this;
   }
 
-  [[nodiscard]] const std::string& bytes() const noexcept { return bytes_; }
+  [[nodiscard]] std::string_view bytes() const noexcept {
+    return {spilled_.empty() ? local_.data() : spilled_.data(), size_};
+  }
 
  private:
   template <class Part>
   void add_one(const Part& part) {
     if constexpr (std::is_arithmetic_v<Part> || std::is_enum_v<Part>) {
-      bytes_.append(reinterpret_cast<const char*>(&part), sizeof(part));
+      append(&part, sizeof(part));
     } else if constexpr (std::is_same_v<Part, Key>) {
-      add(part.bytes_);
+      add(part.bytes());
     } else if constexpr (std::is_same_v<Part, DType>) {
       add(part.kind(), part.size());
     } else if constexpr (std::is_same_v<Part, Layout>) {
@@ -49,11 +52,22 @@ class Key {
     } else {
       static_assert(std::is_arithmetic_v<std::ranges::range_value_t<Part>>);
       add(static_cast<int>(std::size(part)));
-      bytes_.append(reinterpret_cast<const char*>(std::data(part)), std::size(part) * sizeof(*std::data(part)));
+      append(std::data(part), std::size(part) * sizeof(*std::data(part)));
     }
   }
 
-  std::string bytes_;
+  void append(const void* data, std::size_t count) {
+    if (size_ + count <= local_.size()) {
+      std::copy_n(static_cast<const char*>(data), count, local_.data() + size_);
+    } else {
+      spilled_.assign(bytes()).append(static_cast<const char*>(data), count);
+    }
+    size_ += count;
+  }
+
+  std::array<char, 768> local_;  // Every call makes a few keys, so the usual ones use no heap.
+  std::string spilled_;
+  std::size_t size_ = 0;
 };
 
 /// Keeps the objects that were used last. Not safe to share between threads.

@@ -31,7 +31,11 @@ class Session {
   /// The same, for a dense layout.
   [[nodiscard]] TensorView temporary(const Layout& layout, DType dtype);
   /// Keeps a tensor's memory alive.
-  void hold(const Tensor& tensor) { memory_.push_back(tensor.owner()); }
+  void hold(const Tensor& tensor) {
+    if (tensor.owner() != nullptr) {
+      memory_.push_back(tensor.owner());
+    }
+  }
   /// Lets go of everything, behind the work queued so far.
   void release();
 
