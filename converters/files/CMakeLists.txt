@@ -2,30 +2,41 @@
 # The tests link this library itself, to reach hidden symbols.
 add_library(restride_files_internal STATIC
   io/folder.cpp io/input_file.cpp io/messages.cpp io/output_file.cpp io/output_siblings.cpp io/publishing.cpp
-  io/system.cpp
-  codecs/byte_order.cpp codecs/gzip.cpp codecs/zlib_cursor.cpp
-  model/array_info.cpp model/box.cpp model/layout_record.cpp model/offset_io.cpp
-  plan/dimensions.cpp plan/move.cpp plan/picking.cpp plan/recast.cpp plan/relayout.cpp plan/rule.cpp
-  plan/schedule.cpp plan/selection.cpp
-  stream/pipeline.cpp stream/recast_reader.cpp stream/saturation.cpp stream/scratch.cpp stream/sparse_tiles.cpp
-  stream/split_shape.cpp stream/subarrays.cpp stream/transfer.cpp stream/verification.cpp
+  io/system.cpp io/workers.cpp
+  model/array_info.cpp model/attributes.cpp model/box.cpp model/layout_record.cpp model/offset_io.cpp
+  model/reader.cpp model/text.cpp
+  plan/chunking.cpp plan/conventions.cpp plan/dimension_order.cpp plan/dimensions.cpp plan/move.cpp plan/packing.cpp
+  plan/picking.cpp plan/recast.cpp plan/relayout.cpp plan/rule.cpp plan/schedule.cpp plan/selection.cpp
+  stream/chunks.cpp stream/pipeline.cpp stream/recast_reader.cpp stream/route.cpp stream/saturation.cpp
+  stream/scratch.cpp stream/sparse_tiles.cpp stream/split_shape.cpp stream/subarrays.cpp stream/texts.cpp
+  stream/transfer.cpp stream/verification.cpp
   formats/foreign_formats.cpp formats/list.cpp formats/opened.cpp
-  calls/arguments.cpp calls/conversion.cpp)
+  calls/arguments.cpp calls/conversion.cpp calls/losses.cpp)
 restride_configure_target(restride_files_internal)
 target_include_directories(restride_files_internal PUBLIC ${PROJECT_SOURCE_DIR}/converters ${PROJECT_SOURCE_DIR}/src)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(restride_files_internal PUBLIC restride::restride PRIVATE Threads::Threads ZLIB::ZLIB)
 
-# Not every distribution installs a CMake package file for libzip.
-find_path(RESTRIDE_LIBZIP_INCLUDE_DIR zip.h)
-find_library(RESTRIDE_LIBZIP_LIBRARY zip)
-if(RESTRIDE_LIBZIP_INCLUDE_DIR AND RESTRIDE_LIBZIP_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_libzip)
-  set(restride_has_zip ON)
+# restride_use_library(FOUND NAME HEADER [HEADER_FOLDER]) links an optional library, as not every distribution has a CMake
+# package for it. -DCMAKE_DISABLE_FIND_PACKAGE_lib<NAME>=ON leaves it out even where it is installed.
+function(restride_use_library found name header)
+  string(TOUPPER RESTRIDE_LIB${name} prefix)
+  find_path(${prefix}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN})
+  find_library(${prefix}_LIBRARY ${name})
+  set(${found} OFF PARENT_SCOPE)
+  if(${prefix}_INCLUDE_DIR AND ${prefix}_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_lib${name})
+    target_include_directories(restride_files_internal SYSTEM PRIVATE ${${prefix}_INCLUDE_DIR})
+    target_link_libraries(restride_files_internal PRIVATE ${${prefix}_LIBRARY})
+    set(${found} ON PARENT_SCOPE)
+  endif()
+endfunction()
+
+restride_use_library(restride_has_zip zip zip.h)
+if(restride_has_zip)
   target_sources(restride_files_internal PRIVATE io/zip/archive.cpp io/zip/archive_writer.cpp io/zip/zip_source.cpp)
-  target_include_directories(restride_files_internal SYSTEM PRIVATE ${RESTRIDE_LIBZIP_INCLUDE_DIR})
-  target_link_libraries(restride_files_internal PRIVATE ${RESTRIDE_LIBZIP_LIBRARY})
 endif()
+add_subdirectory(codecs)
 
 # Each format's folder names its own sources and libraries.
 file(GLOB formats CONFIGURE_DEPENDS formats/*/CMakeLists.txt)

@@ -34,7 +34,7 @@ class RESTRIDE_API SystemError : public Error {
 enum class Spelling { fields, python, flags };
 
 struct Progress {
-  std::string_view activity;  ///< `converting`, `verifying`, `loading` or `saving`.
+  std::string_view activity;  ///< `measuring`, `converting`, `verifying`, `loading` or `saving`.
   std::int64_t done = 0;      ///< In bytes, as is `total`.
   std::int64_t total = 0;
 };
@@ -50,6 +50,7 @@ struct Attribute {
                std::vector<double>>
       values{};
   bool is_scalar = true;
+  std::string dtype{};  ///< The type in which numbers are stored, such as `float32`.
 };
 
 /// One array, as its file's header states it.
@@ -65,14 +66,22 @@ struct ArrayHeader {
   std::string layout{};                   ///< The axes that the file records, if any: `NCHW`, `OI-H-W`.
   std::vector<std::string> dimensions{};  ///< A name for each axis, if the file names any.
   std::vector<Attribute> attributes{};
-  std::string immovable{};  ///< Why it cannot be rearranged, if so: `has variable-length elements`.
+  std::string immovable{};             ///< Why it cannot be rearranged, if so: `has variable-length elements`.
+  std::vector<std::int64_t> chunks{};  ///< By axis, as is `shards`. Empty if it has none.
+  std::vector<std::int64_t> shards{};
+  std::vector<std::string> codecs{};  ///< In the order of encoding: `shuffle`, `gzip:4`.
 };
+
+/// Extents by the name of a dimension or the letter of an axis, or with empty names, one for each axis. -1 is all of
+/// it.
+using AxisExtents = std::vector<std::pair<std::string, std::int64_t>>;
 
 /// The fields are the flags of `restride convert`, and the keywords of Python's `convert_file`.
 struct ConvertOptions {
-  /// The axes of the input's shape. The default is those that it records.
+  /// The axes of the input's shape, as letters or as names with commas. The default is those that it records.
   std::optional<std::string> source{};
-  /// The output's format. The default is the same axes, row-major.
+  /// The output's format, or with commas an order for the file's dimensions, such as `lat,-lon,time`. The default is
+  /// the same axes, row-major.
   std::optional<std::string> target{};
   /// Names or globs. If there are any, only arrays that match one are converted, and the others are carried over.
   std::vector<std::string> select{};
@@ -86,6 +95,16 @@ struct ConvertOptions {
   std::vector<double> std{};
   bool inverse = false;
   std::vector<Pad> pad{};
+
+  // How the output is stored. The defaults are the input's, where the output has them.
+  AxisExtents chunks{};
+  AxisExtents shards{};
+  std::optional<std::string> compress{};  ///< `none`, `gzip`, `zstd` or `blosc`, with an optional level: `zstd:3`.
+  int zarr_format = 0;                    ///< 2 or 3. 0 is the input's, or else 3.
+  /// Store floating-point data in this integer type, with CF's `scale_factor` and `add_offset`.
+  std::optional<DType> pack{};
+  /// Apply those two, and make missing values NaN. `dtype` may choose the type.
+  bool unpack = false;
 
   bool force = false;                             ///< Replace an output that exists.
   bool skip_existing = false;                     ///< Do nothing if the output exists.
@@ -117,6 +136,8 @@ struct ArrayReport {
   std::string work{};
   /// In a dry run of a file's only array: the kernel family and its loops.
   std::string plan{};
+  /// The disk that its temporary copy takes, or 0 if it goes in one pass.
+  std::int64_t scratch_bytes = 0;
 };
 
 struct Report {
@@ -182,7 +203,7 @@ struct SaveOptions {
 /// Writes tensors of any strides, from any device, each row-major in its own axes. Returns warnings.
 RESTRIDE_API std::vector<std::string> save(const std::string& path, const std::vector<NamedTensor>& tensors,
                                            const SaveOptions& options = {});
-/// In a format that names its arrays, this one is called `data`.
+/// In a format that must name its arrays, this one is called `data`.
 RESTRIDE_API std::vector<std::string> save(const std::string& path, const TensorView& tensor,
                                            const SaveOptions& options = {});
 

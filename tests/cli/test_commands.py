@@ -63,7 +63,6 @@ FOREIGN = {
     "gzip": gzip.compress(b"abc"),
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n",
     "HDF5": bytes(1024) + b"\x89HDF\r\n\x1a\n",
-    "older than version 7.3": b"MATLAB 5.0 MAT-file".ljust(128),
     "not recognised": b"1,2,3\n",
 }
 

@@ -10,7 +10,7 @@ FOLDER = Path(os.environ["RESTRIDE_SAMPLE_FILES"]).resolve() if os.environ.get("
 pytestmark = pytest.mark.skipif(FOLDER is None, reason="RESTRIDE_SAMPLE_FILES is not set")
 
 PATHS = sorted(path for path in FOLDER.rglob("*") if path.is_file() and path.suffix != ".tsv") if FOLDER else [Path()]
-CAUSES = ["object array", "h5clear", "older than version 7.3", "--input-format"]
+CAUSES = ["object array", "h5clear", "of version 4", "--input-format"]
 EXTENSIONS = {"npy": "npy", "npz": "npz", "idx": "npy"}
 
 

@@ -206,10 +206,3 @@ def test_inspect_shows_dimensions_and_attributes(restride, data):
     assert next(array for array in arrays if array["name"] == "lat")["attributes"]["bounds"] == "lat_bounds"
     text = restride.ok("inspect", "in.nc", "--attributes").stdout
     assert "netCDF-4" in text and "(time, lat, lon)" in text and "@_FillValue = nan" in text
-
-
-@pytest.mark.parametrize("kind", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"])
-def test_netcdf_3_is_known_by_sight(restride, kind):
-    with netcdf4.Dataset(restride.folder / "in.nc", "w", format=kind) as file:
-        file.createDimension("x", 3)
-    assert "netCDF-3" in refusal(restride)

@@ -1,4 +1,5 @@
 #include "files/stream/transfer.hpp"
+#include "files/plan/schedule.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,6 @@
 """restride.dask on a cluster of two worker processes."""
 
+import glob
 import os
 import signal
 import time
@@ -12,7 +13,7 @@ import restride
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
-from restride.dask import convert_array, convert_files  # noqa: E402
+from restride.dask import convert_array, convert_files, convert_store  # noqa: E402
 
 AXES = {"source": "NHWC", "target": "NCHW"}
 
@@ -120,6 +121,55 @@ def test_a_worker_is_killed_while_it_writes(client, tmp_path):
         assert len(job.result(timeout=120)) == 16
     assert len(list(output.glob(".restride-*.tmp"))) == 1
     check(output, shards)
+
+
+def make_store(path, shape):
+    zarr = pytest.importorskip("zarr")
+    data = np.random.default_rng(3).integers(0, 4000, shape, dtype="uint16")
+    group = zarr.create_group(path)
+    group.create_array("maps", data=data, chunks=(3, *shape[1:]), dimension_names=("time", "y", "x"))
+    group.create_array("y", data=np.arange(shape[1]), dimension_names=("y",))
+    return zarr, data
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated")
+@pytest.mark.parametrize(
+    "options", [{"memory": "1M", "shards": {"y": 32, "x": 48}}, {"zarr_format": 2, "dtype": "int32"}]
+)
+def test_a_store_is_converted_in_parts(client, tmp_path, options):
+    zarr, data = make_store(tmp_path / "in.zarr", (50, 70, 90))
+    options = {"target": ["-y", "x", "time"], "chunks": {"time": -1, "y": 16, "x": 16}, "parts": 5, **options}
+    report = convert_store(tmp_path / "in.zarr", tmp_path / "out.zarr", **options)
+    assert (report.converted["maps"], report.scratch_bytes) == ((70, 90, 50), data.nbytes if "memory" in options else 0)
+    (tmp_path / "in.zarr/maps/c/4/0/0").write_bytes(b"damaged")
+    with pytest.raises(FileExistsError):
+        convert_store(tmp_path / "in.zarr", tmp_path / "out.zarr", **options)
+    with pytest.raises(ValueError, match="c/4/0/0"):
+        convert_store(tmp_path / "in.zarr", tmp_path / "out.zarr", force=True, **options)
+    result = zarr.open(tmp_path / "out.zarr")
+    np.testing.assert_array_equal(result["maps"][...], data[:, ::-1].transpose(1, 2, 0))
+    np.testing.assert_array_equal(result["y"][...], np.arange(70)[::-1])
+
+
+def test_a_worker_is_killed_while_it_writes_a_store(client, tmp_path):
+    zarr, data = make_store(tmp_path / "in.zarr", (100, 200, 300))
+    client.wait_for_workers(2)
+    workers = list(client.run(os.getpid).values())
+    options = {"target": "y,x,time", "chunks": {"time": -1, "y": 16, "x": 16}, "memory": "2M", "compress": "gzip:9"}
+
+    def unfinished():
+        return glob.glob(f"{tmp_path}/.restride-*/.restride-*/maps")
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(convert_store, tmp_path / "in.zarr", tmp_path / "out.zarr", scheduler=client, **options)
+        # Once both workers have chunks that are not in the store yet, either is in the middle of a part.
+        while len(unfinished()) < 2:
+            assert not job.done(), f"no worker was caught writing: {job.result()}"
+            time.sleep(0.001)
+        os.kill(workers[0], signal.SIGKILL)
+        job.result(timeout=120)
+    assert sorted(os.listdir(tmp_path)) == ["in.zarr", "out.zarr"]
+    np.testing.assert_array_equal(zarr.open(tmp_path / "out.zarr")["maps"][...], data.transpose(1, 2, 0))
 
 
 def test_an_array_is_normalised_into_blocks_and_back():

@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <filesystem>
@@ -17,14 +18,24 @@ using files::printable;
 
 std::string layout_text(const files::ArrayHeader& array) {
   const char* order = array.column_major ? "column-major" : "row-major";
-  return fmt::format("{} {}", array.layout.empty() ? order : array.layout, files::shape_text(array.shape));
+  const std::string axes =
+      array.dimensions.empty() ? order : printable(fmt::format("{}", fmt::join(array.dimensions, ",")));
+  return fmt::format("{} {}", array.layout.empty() ? axes : array.layout, files::shape_text(array.shape));
 }
 
 /// `from` and `to` go before the two layouts.
 std::string array_text(const files::ArrayReport& array, const std::string& from, const std::string& to) {
   const std::string resized = array.input.bytes == array.output.bytes ? "" : " -> " + size_text(array.output.bytes);
+  std::string work = array.work;
+  const std::string storage = storage_text(array.output);
+  work += storage.empty() ? "" : "; " + storage;
+  if (array.scratch_bytes > 0) {
+    work += "; in two passes, through a temporary copy of " + size_text(array.scratch_bytes);
+  } else if (!array.input.chunks.empty() || !array.output.chunks.empty()) {
+    work += "; in one pass";
+  }
   return fmt::format("{}{} -> {}{}: {}, {}{}, {}\n{}", from, layout_text(array.input), to, layout_text(array.output),
-                     array.values, size_text(array.input.bytes), resized, array.work,
+                     array.values, size_text(array.input.bytes), resized, work,
                      array.plan.empty() ? "" : as_lines(array.plan));
 }
 
@@ -41,7 +52,7 @@ std::string summary(const files::Job& job, const files::Report& report) {
   std::vector<std::string> carried;
   for (const files::ArrayReport& array : report.arrays) {
     const std::string& name = array.input.name;
-    if (array.converted) {
+    if (array.converted || array.scratch_bytes > 0) {
       lines += array_text(array, "  " + printable(name) + ": ", "");
     } else {
       carried.push_back(name);

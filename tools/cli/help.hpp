@@ -17,6 +17,7 @@ inline constexpr const char* convert = R"(Formats:
   channels_last   or channels_first: a memory order for the same axes
   NCHW4c          or NCHW[C4]: C in blocks of 4, whose lanes are one more axis
   NCHW4c:C=3      in --from: the true extent of a padded axis; also NHWC:C=3
+  lat,-lon,time   the file's own dimensions, in a new order; a minus sign flips one
 
 Rules:
   '*.weight=OIHW->HWIO'            arrays of that name and rank

@@ -70,6 +70,12 @@ void print_json(const std::string& path, const files::FileHeader& contents) {
     if (!array.dimensions.empty()) {
       entry["dimensions"] = array.dimensions;
     }
+    for (const auto& [key, list] :
+         {std::pair{"chunks", Json(array.chunks)}, {"shards", array.shards}, {"codecs", array.codecs}}) {
+      if (!list.empty()) {
+        entry[key] = list;
+      }
+    }
     if (!array.attributes.empty()) {
       entry["attributes"] = object_of(array.attributes);
     }
@@ -100,12 +106,24 @@ void print_only_array(const files::ArrayHeader& array) {
   fmt::print("  order  {}\n",
              array.column_major ? "column-major (F): first axis fastest" : "row-major (C): last axis fastest");
   fmt::print("  data   {} bytes\n", array.bytes);
+  const std::string names = printable(fmt::format("{}", fmt::join(array.dimensions, ", ")));
+  for (const auto& [label, text] :
+       {std::pair{"names", names},
+        {"axes", array.layout},
+        {"stored", storage_text(array)},
+        {"note", array.immovable.empty() ? "" : "cannot be rearranged: it " + printable(array.immovable)}}) {
+    if (!text.empty()) {
+      fmt::print("  {:7}{}\n", label, text);
+    }
+  }
+  print_attributes(array.attributes, "  ");
 }
 
 std::string remarks(const files::ArrayHeader& array, const std::string& writer) {
   std::string text = array.column_major ? "  column-major" : "";
   text += array.dimensions.empty() ? "" : printable(fmt::format("  ({})", fmt::join(array.dimensions, ", ")));
   text += array.layout.empty() ? "" : "  " + array.layout;
+  text += storage_text(array).empty() ? "" : "  " + storage_text(array);
   if (!writer.empty() && array.shape.size() > 1 && array.immovable.empty()) {
     text += fmt::format("  in {}: {}", writer, files::shape_text(reversed_shape(array)));
     const bool is_plain = !array.layout.empty() && array.layout.find_first_of("-([") == std::string::npos;

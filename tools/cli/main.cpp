@@ -87,6 +87,27 @@ void add_transform_options(CLI::App& command, Transform& transform) {
       ->group(group);
 }
 
+void add_storage_options(CLI::App& command, files::ConvertOptions& options) {
+  const char* group = "Chunks and compression";
+  const auto add = [&](const char* flag, const char* type, const char* help,
+                       const std::function<void(const std::string&)>& take) {
+    command.add_option_function<std::string>(flag, take, help)->type_name(type)->group(group);
+  };
+  add("--chunks", "NAME=N,..", "The output's chunks, by dimension or letter; -1 is the whole axis",
+      [&options](const std::string& text) { options.chunks = parse_extents("--chunks", text); });
+  add("--shards", "NAME=N,..", "Likewise for the files of Zarr 3, each of which then holds many chunks",
+      [&options](const std::string& text) { options.shards = parse_extents("--shards", text); });
+  add("--compress", "CODEC", "none, gzip, zstd or blosc, with an optional level: zstd:3; the default is the input's",
+      [&options](const std::string& text) { options.compress = text; });
+  command.add_option("--zarr-format", options.zarr_format, "2 or 3; the default is the input's, or else 3")
+      ->type_name("N")
+      ->group(group);
+  add("--pack", "TYPE", "Store floating-point data as integers such as int16, with scale_factor and add_offset",
+      [&options](const std::string& text) { options.pack = DType(text); });
+  command.add_flag("--unpack", options.unpack, "Apply scale_factor and add_offset, and make missing values NaN")
+      ->group(group);
+}
+
 void add_convert(CLI::App& app) {
   const auto arguments = std::make_shared<ConvertArguments>();
   CLI::App& command = *app.add_subcommand("convert", "Rewrite array files in another layout or file format");
@@ -102,7 +123,7 @@ void add_convert(CLI::App& app) {
   command
       .add_option_function<std::string>(
           "--to", [arguments](const std::string& text) { arguments->options.target = text; },
-          "The output's format; the default is the same axes, row-major")
+          "The output's format, or the file's dimensions in a new order: lat,lon,time")
       ->type_name("FORMAT");
   command
       .add_option("--select", arguments->options.select, "Convert only the arrays whose names match; may be repeated")
@@ -127,6 +148,7 @@ void add_convert(CLI::App& app) {
           "The most memory for buffers; the default is 256M")
       ->type_name("SIZE");
   add_transform_options(command, arguments->transform);
+  add_storage_options(command, arguments->options);
   add_input_options(command, arguments->options);
   command.footer(help::convert + writable_formats() + help::convert_examples)->callback([arguments] {
     run_convert(*arguments);

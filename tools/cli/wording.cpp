@@ -111,6 +111,28 @@ std::vector<Pad> parse_pads(const std::string& text) {
   return pads;
 }
 
+files::AxisExtents parse_extents(const std::string& flag, const std::string& text) {
+  files::AxisExtents extents;
+  for (const std::string& item : items_of(text)) {
+    const std::size_t equals = item.rfind('=');
+    auto& [name, extent] = extents.emplace_back(item.substr(0, equals == std::string::npos ? 0 : equals), 0);
+    if (!parse_whole(item.substr(equals + 1), extent)) {
+      throw Error(ErrorCode::invalid_argument,
+                  fmt::format("{} {}: '{}' is no dimension with an extent, as in time=-1,lat=32", flag, text, item));
+    }
+  }
+  return extents;
+}
+
+std::string storage_text(const files::ArrayHeader& array) {
+  std::string text = array.chunks.empty() ? "" : "chunks " + files::shape_text(array.chunks);
+  text += array.shards.empty() ? "" : ", shards " + files::shape_text(array.shards);
+  for (const std::string& codec : array.codecs) {
+    text.append(text.empty() ? "" : ", ").append(files::printable(codec));
+  }
+  return text;
+}
+
 std::string as_lines(std::string text) {
   text.erase(text.find_last_not_of('\n') + 1);
   return text + '\n';

@@ -32,6 +32,12 @@ void note_column_major_users(std::string_view target);
 /// Parses `C=8` or `H=32,W=32`. Throws `invalid_argument` for anything else.
 [[nodiscard]] std::vector<Pad> parse_pads(const std::string& text);
 
+/// Parses `time=-1,lat=32` or `1,64,64`, the value of `flag`. Throws `invalid_argument` for anything else.
+[[nodiscard]] files::AxisExtents parse_extents(const std::string& flag, const std::string& text);
+
+/// `chunks (4, 32), shards (8, 32), zstd:3`, or nothing.
+[[nodiscard]] std::string storage_text(const files::ArrayHeader& array);
+
 /// `raw or cifar10`: those that `--input-format` must name.
 [[nodiscard]] std::string headerless_formats();
 /// `.npy, .npz or .h5`.

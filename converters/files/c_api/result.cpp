@@ -48,7 +48,7 @@ const restride_attribute* restride_file::lend(const std::vector<Attribute>& attr
     return nullptr;
   }
   std::vector<restride_attribute>& views = attributes_.emplace_back();
-  for (const auto& [name, values, is_scalar] : attributes) {
+  for (const auto& [name, values, is_scalar, dtype] : attributes) {
     restride_attribute& view = views.emplace_back();
     view.name = name.c_str();
     view.is_scalar = is_scalar;

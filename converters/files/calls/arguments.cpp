@@ -7,6 +7,10 @@ namespace restride::files {
 
 ArrayHeader header_of(ArrayInfo array) {
   const std::int64_t bytes = array.bytes();
+  Chunking chunking = array.chunking ? *array.chunking : Chunking();
+  if (chunking.codecs.empty() && chunking.compressor) {
+    chunking.codecs = {chunking.compressor->to_string()};
+  }
   return {.name = std::move(array.name),
           .shape = std::move(array.shape),
           .dtype = std::move(array.element.name),
@@ -17,7 +21,10 @@ ArrayHeader header_of(ArrayInfo array) {
           .column_major = array.column_major,
           .layout = std::move(array.layout),
           .dimensions = std::move(array.dimensions),
-          .immovable = std::move(array.immovable)};
+          .immovable = std::move(array.immovable),
+          .chunks = std::move(chunking.chunk),
+          .shards = std::move(chunking.shard),
+          .codecs = std::move(chunking.codecs)};
 }
 
 std::string type_text(const std::string& dtype, bool big_endian) {

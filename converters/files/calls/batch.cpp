@@ -82,7 +82,7 @@ void remove_shards(std::vector<std::string>& files) {
 }
 
 std::string output_name(const std::string& input, const std::string& extension) {
-  std::string name = name_of(input);
+  std::string name = name_of(without_closing_slash(input));
   if (extension.empty()) {
     if (writable_extension(name).empty()) {
       throw Error(ErrorCode::invalid_argument, "the name " + printable(name) +
@@ -135,17 +135,21 @@ Batch plan_batch(const std::vector<std::string>& inputs, const std::string& outp
   const Speaking speaking(given.spelling);
   const ReadOptions options = read_options(given);
   const bool names_file = !writable_extension(output).empty();
-  if (inputs.size() == 1 && !is_folder(inputs.front()) && !output.ends_with('/') &&
-      (names_file || !is_folder(output))) {
+  if (inputs.size() == 1 && !is_folder(inputs.front()) &&
+      (names_file || (!output.ends_with('/') && !is_folder(output)))) {
     if (!extension.empty()) {
       throw Error(ErrorCode::invalid_argument, option("output_format") + " is for a folder of outputs; end " + output +
                                                    " with a slash, or let its extension choose the format");
     }
-    return {.jobs = {{inputs.front(), output}}};
+    return {.jobs = {{inputs.front(), without_closing_slash(output)}}};
   }
   Batch batch{.jobs = {}, .folder = output};
   std::vector<std::string> files;
   for (const std::string& input : inputs) {
+    if (is_folder(input) && writable_extension(input) == ".zarr") {
+      throw Error(ErrorCode::bad_file,
+                  "cannot read " + input + ": it has no zarr.json, .zgroup or .zarray, so it is no Zarr store");
+    }
     if (is_folder(input)) {
       add_folder(input, options, files, batch);
     } else {

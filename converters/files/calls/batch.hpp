@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "files/stream/transfer.hpp"
 #include "restride/files.hpp"
 
 // Many files in one go, for the program and for restride.dask.
@@ -34,6 +35,15 @@ RESTRIDE_API void check_options(const ConvertOptions& options);
 
 /// As `convert`. With `folder_to_come`, a dry run takes the output's folder to be made first.
 RESTRIDE_API Report convert_job(const Job& job, const ConvertOptions& options, bool folder_to_come);
+
+// One Zarr store, written by many processes. The caller makes `part.folder` beside the output, and `store` in it.
+
+/// Does one part, which may be done again or twice at once. All get the same options, with a number of `threads`.
+RESTRIDE_API void convert_part(const Job& job, const ConvertOptions& options, const Part& part);
+/// Gives what the parts wrote the output's name.
+RESTRIDE_API void publish_parts(const std::string& output, const std::string& folder, bool force);
+/// It changes if a file in the folder does.
+[[nodiscard]] RESTRIDE_API std::size_t fingerprint(const std::string& folder);
 
 /// Makes `folder` and its parents, if they are missing.
 RESTRIDE_API void make_folder(const std::string& folder);

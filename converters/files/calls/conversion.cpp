@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "files/calls/losses.hpp"
 #include "files/io/output_file.hpp"
 #include "files/stream/recast_reader.hpp"
 #include "files/stream/subarrays.hpp"
+#include "files/stream/texts.hpp"
 #include "files/stream/transfer.hpp"
 #include "files/stream/verification.hpp"
 #include "restride/system.hpp"
@@ -30,7 +32,12 @@ class Conversion {
                  .source_format = source_.format,
                  .path = output,
                  .memory = options.memory / 8,
-                 .stop = options.stop} {
+                 .stop = options.stop,
+                 .format = &format,
+                 .threads = thread_count(options.context.threads),
+                 .zarr_format = options.zarr_format,
+                 .asks_for_shards = options.asks_for_shards,
+                 .part = options.part ? std::optional(options.part->number) : std::nullopt} {
     try {
       plan();
     } catch (const Error& error) {
@@ -45,7 +52,30 @@ class Conversion {
     return (source_.store ? "cannot convert " + source_.store->path() : "cannot save " + request_.path) + ": ";
   }
 
+  /// For a dry run: which arrays would go through a temporary copy.
+  void forecast() {
+    RecastReader reader = recast_elements(true);
+    const bool is_sequential = format_->is_sequential != nullptr && format_->is_sequential(request_.path);
+    for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
+      const ArrayPlan& array = plan_.arrays[i];
+      if (!array.input.immovable.empty() || array.output.bytes() == 0 ||
+          (request_.is_same_family && !array.converted)) {
+        continue;
+      }
+      Access writing{is_sequential ? Access::Kind::sequential : Access::Kind::random};
+      if (const auto& chunking = array.output.chunking; !is_sequential && chunking && !chunking->chunk.empty()) {
+        writing = {Access::Kind::chunked, chunking->chunk};
+        std::reverse(writing.chunk.begin(), array.output.column_major ? writing.chunk.end() : writing.chunk.begin());
+      }
+      plan_.treatments[i].scratch_bytes =
+          plan_route(reader, array, plan_.treatments[i].move, writing,
+                     array.keeps_fill && writing.kind == Access::Kind::chunked, tile_memory() / 4)
+              .scratch_bytes;
+    }
+  }
+
   void write() {
+    measure_ranges();
     Output output(*format_, request_, options_->existing);
     carry_arrays(output);
     output.writer().finish();
@@ -59,12 +89,18 @@ class Conversion {
         progress.total += array.input.immovable.empty() ? 2 * moved_bytes(array) : 0;
       }
       RecastReader input = recast_elements(false);
-      verify(input, plan_, output.writer(), *output.reopen().reader, request_.path, *format_, options_->memory,
-             reporter(progress));
+      const Input written = output.reopen();
+      std::optional<TextReader> with_texts;
+      verify(input, plan_, output.writer(), texts_ ? with_texts.emplace(*written.reader) : *written.reader,
+             request_.path, *format_, options_->memory, reporter(progress));
     }
     check_unchanged();
     check_not_stopped(options_->stop);
-    output.publish();
+    if (!options_->part) {
+      output.publish();
+    } else if (options_->part->pass == 1) {
+      output.merge_into(options_->part->folder + "/store");
+    }
   }
 
   void check_unchanged() const {
@@ -80,19 +116,24 @@ class Conversion {
 
   void plan() {
     const Contents& contents = source_.reader->contents();
-    const bool same_family = family_of(*request_.source_format) == family_of(*format_);
+    request_.is_same_family = family_of(*request_.source_format) == family_of(*format_) &&
+                              (format_->copies == nullptr || format_->copies(contents));
+    if (request_.zarr_format != 0 && format_->folder == nullptr) {
+      throw Error(ErrorCode::invalid_argument, option("zarr_format") + " is for an output whose name ends in .zarr");
+    }
     Selection selection = options_->selection;
     selection.extensions_for_many = extensions_for_many();
-    plan_ = plan_file(contents, selection, *format_, same_family);
+    Reader& reader =
+        format_->holds_text && !request_.is_same_family ? texts_.emplace(*source_.reader) : *source_.reader;
+    plan_ = plan_file(reader, std::move(selection), *format_, request_.is_same_family);
     request_.arrays = plan_.arrays;
+    recasts_ = std::ranges::any_of(plan_.arrays, [](const ArrayPlan& array) { return array.recast != nullptr; });
     plan_.warnings.insert(plan_.warnings.begin(), contents.notes.begin(), contents.notes.end());
-    auto& losses = plan_.losses;
-    losses.insert(losses.end(), contents.extras.begin(), contents.extras.end());
-    if (!same_family) {
-      unfolded_.emplace(*source_.reader);
-      losses.insert(losses.end(), contents.native_extras.begin(), contents.native_extras.end());
+    if (!request_.is_same_family) {
+      unfolded_.emplace(reader);
     }
-    for (const std::string& loss : losses) {
+    find_losses(plan_, request_);
+    for (const std::string& loss : plan_.losses) {
       if (replaces_input()) {
         throw Error(ErrorCode::unsupported, "replacing it would lose its " + loss + "; write to another file");
       }
@@ -106,10 +147,29 @@ class Conversion {
   }
 
   /// The bytes that recasts take from the tiles' share: as many as one of the four tiles is left with.
-  [[nodiscard]] std::int64_t recast_memory() const {
-    const bool recasts =
-        std::ranges::any_of(plan_.arrays, [](const ArrayPlan& array) { return array.recast != nullptr; });
-    return recasts ? options_->memory / 20 * 3 : 0;
+  [[nodiscard]] std::int64_t recast_memory() const { return recasts_ ? options_->memory / 20 * 3 : 0; }
+
+  [[nodiscard]] std::int64_t tile_memory() const { return options_->memory / 4 * 3 - recast_memory(); }
+
+  /// Packing spreads an array's own range over the new type, which takes a pass of its own.
+  void measure_ranges() {
+    const auto packs = [&](const ArrayPlan& array) {
+      return options_->selection.pack.packs() && array.recast && array.recast->packing;
+    };
+    Progress progress{.activity = "measuring"};
+    for (const ArrayPlan& array : plan_.arrays) {
+      progress.total += packs(array) ? array.input.bytes() : 0;
+    }
+    for (ArrayPlan& array : plan_.arrays) {
+      if (packs(array)) {
+        const ValueRange range = measure_range(*source_.reader, array, options_->memory / 8, reporter(progress));
+        try {
+          naming(array.input.name, [&] { set_range(array, source_.reader->attributes(array.source), range); });
+        } catch (const Error& error) {
+          throw_prefixed(subject(), error);
+        }
+      }
+    }
   }
 
   /// The arrays as the plan's moves take them.
@@ -129,7 +189,7 @@ class Conversion {
       const std::string problem = type + " cannot hold " + std::to_string(count) + " of the values" +
                                   (array.input.name.empty() ? "" : " of " + in_quotes(array.input.name));
       // NaN is a missing value there, and a limit may be the fill value.
-      if (!unfolded_ && source_.reader->contents().shares_dimensions) {
+      if (format_->holds_many && format_->holds_attribute != nullptr && source_.reader->contents().shares_dimensions) {
         throw Error(ErrorCode::unsupported,
                     subject() + problem + ", which are missing or beyond its range; choose a wider type");
       }
@@ -173,15 +233,16 @@ class Conversion {
     const auto write_back = progress.total >= early_write_back_bytes ? output.write_back() : nullptr;
     RecastReader reader = recast_elements(true);
     Transfer transfer(reader, writer,
-                      {.memory = options_->memory / 4 * 3 - recast_memory(),
+                      {.memory = tile_memory(),
                        .device = options_->device,
                        .context = options_->context,
                        .output = request_.path,
-                       .advance = reporter(progress)});
+                       .advance = reporter(progress),
+                       .part = options_->part});
     for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
       if (!writer.claims(i)) {
         try {
-          transfer.carry(i, plan_.arrays[i], plan_.treatments[i].move);
+          plan_.treatments[i].scratch_bytes = transfer.carry(i, plan_.arrays[i], plan_.treatments[i].move);
         } catch (const Error& error) {
           // These two come from the kernels, which know of no file.
           const std::string& name = plan_.arrays[i].input.name;
@@ -199,9 +260,11 @@ class Conversion {
 
   const ConversionOptions* options_;
   Input source_;
+  std::optional<TextReader> texts_;
   std::optional<UnfoldedReader> unfolded_;
   const FileFormat* format_ = nullptr;
   FilePlan plan_;
+  bool recasts_ = false;
   WriteRequest request_;
 };
 
@@ -216,7 +279,9 @@ FilePlan convert_input(Input source, const FileFormat& format, const std::string
   // Even if no element has to move, so that success does not depend on an array's extents.
   const Store* input = conversion.request().source_file;
   check_device(options.device, "convert", input == nullptr ? output : input->path());
-  if (!options.dry_run) {
+  if (options.dry_run) {
+    conversion.forecast();
+  } else {
     try {
       conversion.write();
     } catch (const Error&) {

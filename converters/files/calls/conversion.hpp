@@ -6,6 +6,7 @@
 
 #include "files/formats/opened.hpp"
 #include "files/plan/selection.hpp"
+#include "files/stream/transfer.hpp"
 #include "restride/context.hpp"
 
 namespace restride::files {
@@ -15,6 +16,8 @@ inline constexpr std::int64_t min_memory = std::int64_t{1} << 20;
 
 struct ConversionOptions {
   Selection selection{};
+  int zarr_format = 0;
+  bool asks_for_shards = false;
 
   Existing existing = Existing::refuse;
 
@@ -32,6 +35,8 @@ struct ConversionOptions {
 
   ProgressHandler progress{};
   std::stop_token stop{};
+  /// If set, the output is a folder, and its entries go to `store` in the folder of the part.
+  std::optional<Part> part{};
 };
 
 /// Writes the arrays of `source` to `output`, which may be the same file. Whatever happens, `output` afterwards names

@@ -9,6 +9,27 @@
 namespace restride::files {
 namespace {
 
+/// A chunk may be as large as all of `memory`, and under any budget this large.
+constexpr std::int64_t least_chunk_limit = std::int64_t{16} << 20;
+
+PackRequest pack_request(const ConvertOptions& options, const Transform& transform) {
+  const auto refuse = [](const std::string& problem) { throw Error(ErrorCode::invalid_argument, problem); };
+  if (options.pack && (options.unpack || !does_nothing(transform))) {
+    refuse(option("pack") +
+           " chooses the type and the values itself; unpack, cast, normalise or pad in a call of its own");
+  }
+  if (options.pack && (options.pack->size() > 4 || (options.pack->kind() != TypeKind::signed_integer &&
+                                                    options.pack->kind() != TypeKind::unsigned_integer))) {
+    refuse(option("pack", options.pack->to_string()) + ": give an integer type of up to 32 bits, such as int16");
+  }
+  if (options.unpack &&
+      (transform.normalizes() || !transform.pad.empty() || (transform.dtype && !is_floating(*transform.dtype)))) {
+    refuse(option("unpack") + " goes only with a floating-point " + option("dtype") +
+           "; normalise or pad in a call of its own");
+  }
+  return {options.unpack, options.unpack ? transform.dtype : options.pack};
+}
+
 /// Throws `invalid_argument` for options that no conversion could follow.
 ConversionOptions checked_options(const ConvertOptions& options) {
   const Transform transform{options.dtype, options.scale, options.mean, options.std, options.inverse, options.pad};
@@ -30,10 +51,28 @@ ConversionOptions checked_options(const ConvertOptions& options) {
                                                  option("skip_existing") + " keeps it; give only one");
   }
 
-  return {.selection = {.layout = LayoutRequest(options.source, options.target),
+  if (options.zarr_format != 0 && options.zarr_format != 2 && options.zarr_format != 3) {
+    throw Error(ErrorCode::invalid_argument,
+                option("zarr_format") + " is " + std::to_string(options.zarr_format) + "; give 2 or 3");
+  }
+  const auto is_list = [](const std::optional<std::string>& text) { return text && DimensionOrder::is_list(*text); };
+  if (options.source && !is_list(options.source) && is_list(options.target)) {
+    throw Error(ErrorCode::invalid_argument, option("target") + " has the names of dimensions and " + option("source") +
+                                                 " has letters; leave that out, or give it names with commas too");
+  }
+  const PackRequest pack = pack_request(options, transform);
+  const auto letters = [&](const std::optional<std::string>& text) { return is_list(text) ? std::nullopt : text; };
+  return {.selection = {.layout = LayoutRequest(letters(options.source), letters(options.target)),
                         .select = options.select,
                         .rules = std::vector<Rule>(options.rules.begin(), options.rules.end()),
-                        .transform = transform},
+                        .transform = pack.is_empty() ? transform : Transform(),
+                        .names = DimensionOrder(is_list(options.source) ? *options.source : "", "source"),
+                        .order = DimensionOrder(is_list(options.target) ? *options.target : "", "target"),
+                        .pack = pack,
+                        .chunks = ChunkRequest(options.chunks, options.shards, options.compress),
+                        .largest_chunk = std::max(options.memory, least_chunk_limit)},
+          .zarr_format = options.zarr_format,
+          .asks_for_shards = !options.shards.empty(),
           .existing = options.force ? Existing::replace : Existing::refuse,
           .verify = options.verify,
           .dry_run = options.dry_run,
@@ -50,6 +89,7 @@ std::string values_text(const ArrayPlan& array) {
     const Transform& values = *array.recast->values;
     text += " -> " + type_text(array.output.element.name, array.output.element.big_endian);
     text += !values.normalizes() ? "" : values.inverse ? ", normalisation undone" : ", normalised";
+    text += !array.recast->packing ? "" : is_floating(*values.dtype) ? ", unpacked" : ", packed";
   }
   return text;
 }
@@ -61,6 +101,7 @@ ArrayReport describe(ArrayPlan array, const Treatment& treatment, const ConvertO
   report.work = move.rearranges() ? "rearranged on " + options.device.to_string()
                                   : (array.recast ? "elements" : "bytes") + std::string(" already in order");
   report.work += moved.big_endian != array.output.element.big_endian ? ", byte order swapped" : "";
+  report.scratch_bytes = treatment.scratch_bytes;
   if (options.dry_run && move.rearranges() && array.input.name.empty()) {
     const Extents& shape = move.source_shape();
     report.plan = Plan(move.source_window(shape).layout, move.destination_layout(shape), moved.size).to_string();
@@ -70,6 +111,16 @@ ArrayReport describe(ArrayPlan array, const Treatment& treatment, const ConvertO
   report.input = header_of(std::move(array.input));
   report.output = header_of(std::move(array.output));
   return report;
+}
+
+FilePlan run(const Job& job, const ConvertOptions& options, const ConversionOptions& checked) {
+  ReadOptions reading = read_options(options);
+  reading.memory = options.memory / 8;
+  reading.threads = options.threads;
+  reading.largest_chunk = checked.selection.largest_chunk;
+  reading.watches = !checked.part;
+  Input source = open_input(job.input, reading);
+  return convert_input(std::move(source), output_format(job.output), job.output, checked);
 }
 
 }  // namespace
@@ -88,10 +139,7 @@ Report convert_job(const Job& job, const ConvertOptions& options, bool folder_to
       (std::filesystem::is_regular_file(job.output, ignored) || folder_format(job.output) != nullptr)) {
     return {.skipped = true};
   }
-  ReadOptions reading = read_options(options);
-  reading.memory = options.memory / 8;
-  Input source = open_input(job.input, reading);
-  FilePlan plan = convert_input(std::move(source), output_format(job.output), job.output, checked);
+  FilePlan plan = run(job, options, checked);
 
   Report report{.warnings = std::move(plan.warnings)};
   report.arrays.reserve(plan.arrays.size());
@@ -100,6 +148,23 @@ Report convert_job(const Job& job, const ConvertOptions& options, bool folder_to
   }
   return report;
 }
+
+void convert_part(const Job& job, const ConvertOptions& options, const Part& part) {
+  const Speaking speaking(options.spelling);
+  ConversionOptions checked = checked_options(options);
+  checked.part = part;
+  run({job.input, part.folder + "/part.zarr"}, options, checked);
+}
+
+void publish_parts(const std::string& output, const std::string& folder, bool force) {
+  const Existing existing = force ? Existing::replace : Existing::refuse;
+  check_output(output_format(output), {.arrays = {}, .path = output}, existing);
+  OutputFolder store(output, existing);
+  store.adopt(folder + "/store");
+  store.publish();
+}
+
+std::size_t fingerprint(const std::string& folder) { return InputFolder(folder).fingerprint(); }
 
 Report convert(const std::string& input, const std::string& output, const ConvertOptions& options) {
   return convert_job({input, output}, options, false);

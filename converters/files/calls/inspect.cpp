@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "files/calls/arguments.hpp"
 #include "files/formats/opened.hpp"
 
@@ -10,8 +12,9 @@ FileHeader inspect(const std::string& path, const InspectOptions& options) {
   FileHeader header{.format = std::string(format->name),
                     .version = contents.format_version,
                     .writer = contents.column_major_writer,
-                    .also_holds = contents.native_extras,
+                    .also_holds = contents.described,
                     .warnings = contents.notes};
+  std::ranges::copy(contents.native_extras, std::back_inserter(header.also_holds));
   for (const std::string& key : store->keys()) {
     header.bytes += store->size_of(key).value_or(0);
   }

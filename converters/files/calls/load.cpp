@@ -80,7 +80,9 @@ Layout layout_of(ArrayInfo array, const std::optional<LayoutRequest>& declared, 
     warnings.push_back(in_quotes(array.name) + " is recorded as " + array.layout +
                        ", which a tensor cannot express, so its axes are unnamed");
   }
-  return recorded ? *recorded : stored_layout(array, Format(unnamed_axes.substr(0, array.shape.size())), {});
+  const Axes axes =
+      (array.layout.empty() ? named_axes(array) : std::nullopt).value_or(unnamed_axes.substr(0, array.shape.size()));
+  return recorded ? *recorded : stored_layout(array, Format(axes, Order(axes)), {});
 }
 
 std::vector<Wanted> choose(const Contents& contents, const LoadOptions& options, std::vector<std::string>& warnings) {
@@ -168,7 +170,9 @@ const Tensor& Loaded::at(std::string_view name) const {
 Loaded load(const std::string& path, const LoadOptions& options) {
   const Speaking speaking(options.spelling);
   const std::string subject = "cannot load " + path + ": ";
-  const Input input = open_input(path, read_options(options));
+  ReadOptions reading = read_options(options);
+  reading.threads = options.context.threads;
+  const Input input = open_input(path, reading);
   check_device(options.device, "load", path);
   UnfoldedReader reader(*input.reader);
   const std::vector<ArrayInfo>& arrays = reader.contents().arrays;

@@ -72,19 +72,22 @@ std::vector<std::string> save(const std::string& path, const std::vector<NamedTe
                          option("axes", record_of(tensor.layout())));
     }
   }
-  const FilePlan plan = convert_input(
-      {nullptr, &memory, std::make_unique<TensorReader>(tensors, format.holds_layout, options.context)}, format, path,
-      {.selection = {.offers_select = false},
-       .existing = options.force ? Existing::replace : Existing::refuse,
-       .context = {.threads = options.context.threads},
-       .progress = options.progress,
-       .stop = options.stop});
+  const FilePlan plan =
+      convert_input({nullptr, &memory,
+                     std::make_unique<TensorReader>(
+                         tensors, format.holds_layout || format.dimensions == Dimensions::own, options.context)},
+                    format, path,
+                    {.selection = {.offers_select = false},
+                     .existing = options.force ? Existing::replace : Existing::refuse,
+                     .context = {.threads = options.context.threads},
+                     .progress = options.progress,
+                     .stop = options.stop});
   warnings.insert(warnings.end(), plan.warnings.begin(), plan.warnings.end());
   return warnings;
 }
 
 std::vector<std::string> save(const std::string& path, const TensorView& tensor, const SaveOptions& options) {
-  return save(path, std::vector<NamedTensor>{{"data", tensor}}, options);
+  return save(path, std::vector<NamedTensor>{{"", tensor}}, options);
 }
 
 }  // namespace restride::files

@@ -98,4 +98,21 @@ bool Stream::start_next_member() {
   return false;
 }
 
+Bytes::Bytes(const InputFile& file, bool may_be_gzipped) : file_(&file) {
+  if (may_be_gzipped && file.peek(0, std::ssize(magic)) == magic) {
+    stream_.emplace(file);
+  }
+}
+
+bool Bytes::read(std::int64_t offset, std::span<std::byte> buffer) {
+  if (stream_) {
+    return stream_->read(offset, buffer) == buffer.size();
+  }
+  if (offset + std::ssize(buffer) > file_->size()) {
+    return false;
+  }
+  file_->read(offset, buffer);
+  return true;
+}
+
 }  // namespace restride::files::gzip

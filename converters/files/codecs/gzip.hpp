@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,22 @@ class Stream {
   std::int64_t file_offset_ = 0;
   std::int64_t position_ = 0;
   bool between_members_ = false;
+};
+
+/// The bytes of a file, unpacked if it is gzipped.
+class Bytes {
+ public:
+  explicit Bytes(const InputFile& file, bool may_be_gzipped = true);
+
+  [[nodiscard]] bool is_gzipped() const noexcept { return stream_.has_value(); }
+  /// How many there are, or if they are gzipped, how many there can be.
+  [[nodiscard]] std::int64_t most() const noexcept { return file_->size() * (stream_ ? max_deflate_ratio : 1); }
+  /// Returns false if the data ends first.
+  bool read(std::int64_t offset, std::span<std::byte> buffer);
+
+ private:
+  const InputFile* file_;
+  std::optional<Stream> stream_;
 };
 
 }  // namespace restride::files::gzip

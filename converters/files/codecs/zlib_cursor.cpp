@@ -27,18 +27,21 @@ void ZlibCursor::copy(std::int64_t offset, std::int64_t count, std::byte* to, st
     }
     const std::byte* from = &window_[offset + done - first_];
     const std::int64_t part = std::min(count - done, first_ + filled_ - offset - done);
-    for (std::int64_t i = 0; i < part; ++i) {
+    if (stride == 1) {
+      std::copy_n(from, part, to + done);
+    }
+    for (std::int64_t i = 0; stride != 1 && i < part; ++i) {
       to[(done + i) * stride] = from[i];
     }
     done += part;
   }
 }
 
-void ZlibCursor::finish(std::int64_t size) {
-  while (!ended_ && first_ + filled_ <= size) {
+void ZlibCursor::finish(std::optional<std::int64_t> size) {
+  while (!ended_ && first_ + filled_ <= size.value_or(INT64_MAX)) {
     advance();
   }
-  if (first_ + filled_ != size) {
+  if (size && first_ + filled_ != size) {
     throw damaged();
   }
 }

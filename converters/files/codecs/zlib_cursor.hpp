@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "files/io/input_file.hpp"
 
@@ -22,8 +23,8 @@ class ZlibCursor {
   [[nodiscard]] bool is_past(std::int64_t offset) const noexcept { return offset < first_; }
   /// Puts `count` unpacked bytes from `offset` at `to`, `stride` bytes apart.
   void copy(std::int64_t offset, std::int64_t count, std::byte* to, std::int64_t stride);
-  /// Reaches the checksum, and throws unless the chunk has `size` bytes.
-  void finish(std::int64_t size);
+  /// Reaches the checksum, and throws unless the chunk has `size` bytes, if that is given.
+  void finish(std::optional<std::int64_t> size = {});
 
  private:
   void advance();

@@ -13,9 +13,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view resave = "load the array with its own library, and write it with numpy.save";
 
 constexpr std::string_view old_matlab_advice =
-    "in MATLAB, save it again with -v7.3; or load it with scipy.io.loadmat, and write it with numpy.savez";
-
-constexpr std::string_view old_netcdf_advice = "make it netCDF-4, with `nccopy -k nc4` or xarray's to_netcdf";
+    "in MATLAB, save it again with -v7; or load it with scipy.io.loadmat, and write it with numpy.savez";
 
 struct Signature {
   std::string_view start;
@@ -28,13 +26,10 @@ struct Signature {
 constexpr std::array signatures{
     Signature{git_lfs_signature, {"a Git LFS pointer", "fetch the real file with `git lfs pull`"}},
     Signature{"\x1f\x8b",
-              {"a gzip archive of something other than IDX", "unpack it with gunzip, or with tar if it is a .tar.gz"}},
+              {"a gzip archive of something other than IDX or NIfTI",
+               "unpack it with gunzip, or with tar if it is a .tar.gz"}},
     Signature{"\xff\xfe{", {"JSON in UTF-16", "save it as UTF-8"}},
-    Signature{"CDF\x01", {"a netCDF-3 file", old_netcdf_advice}},
-    Signature{"CDF\x02", {"a netCDF-3 file", old_netcdf_advice}},
-    Signature{"CDF\x05", {"a netCDF-3 file", old_netcdf_advice}},
     Signature{"GGUF", {"a GGUF model", "convert the safetensors checkpoint that it was made from"}},
-    Signature{"MATLAB ", {"a MATLAB .mat file older than version 7.3", old_matlab_advice}},
     Signature{"\x89PNG", {"a PNG image", resave}},
     Signature{"\xff\xd8\xff", {"a JPEG image", resave}},
 };
@@ -83,11 +78,14 @@ std::optional<ForeignFormat> foreign_format(const InputFile& file) {
       return ForeignFormat{signature.format.name, std::string(signature.format.advice)};
     }
   }
+  if (file.path().ends_with(".img")) {
+    return ForeignFormat{"voxels without their header", "name the .hdr file beside it"};
+  }
   if (is_pickle(file, head)) {
     return kind_of_pickle(file, head);
   }
   if (is_matlab4(file, head)) {
-    return ForeignFormat{"a MATLAB .mat file older than version 7.3", std::string(old_matlab_advice)};
+    return ForeignFormat{"a MATLAB .mat file of version 4", std::string(old_matlab_advice)};
   }
   return std::nullopt;
 }

@@ -9,18 +9,25 @@
 #include "files/formats/foreign_formats.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
 #include "files/formats/idx/idx_format.hpp"
+#include "files/formats/matlab/matlab_format.hpp"
+#include "files/formats/netcdf3/netcdf3_format.hpp"
+#include "files/formats/nifti/nifti_format.hpp"
 #include "files/formats/npy/npy_format.hpp"
 #include "files/formats/npz/npz_format.hpp"
 #include "files/formats/raw/raw_format.hpp"
 #include "files/formats/safetensors/safetensors_format.hpp"
+#include "files/formats/tiff/tiff_format.hpp"
+#include "files/formats/zarr/zarr_format.hpp"
 
 namespace restride::files {
 namespace {
 
 // The first that recognises a file reads it.
 constexpr std::array listed{
-    &npy::format,      &npz::format, &safetensors::format, &safetensors::sharded_format, &idx::format, &cifar::format10,
-    &cifar::format100, &raw::format, &hdf5::format,
+    &npy::format,  &npz::format,         &safetensors::format, &safetensors::sharded_format,
+    &idx::format,  &cifar::format10,     &cifar::format100,    &raw::format,
+    &hdf5::format, &hdf5::netcdf_format, &netcdf3::format,     &zarr::format,
+    &tiff::format, &nifti::format,       &matlab::format,
 };
 
 std::vector<std::string_view> extensions_of(const FileFormat& format) {
@@ -48,6 +55,15 @@ std::string writable_extensions() {
     }
   }
   return list;
+}
+
+const FileFormat& if_built(const FileFormat& format, const std::string& action) {
+  if (!format.missing.empty() && format.open == nullptr) {
+    throw Error(ErrorCode::unsupported, "cannot " + action + ": this restride was built without the format " +
+                                            std::string(format.name) + "; install " + std::string(format.missing) +
+                                            ", and build it again");
+  }
+  return format;
 }
 
 void check_description(const InputFile& file, const FileFormat& format, const ReadOptions& options) {
@@ -87,9 +103,9 @@ const FileFormat* folder_format(const std::string& path, Formats among) {
 const FileFormat& input_format(const InputFile& file, const ReadOptions& options) {
   for (const FileFormat* format : listed) {
     if (options.format.empty() ? format->recognises != nullptr && format->recognises(file)
-                               : format->name == options.format && format->open != nullptr) {
+                               : format->name == options.format && format->folder == nullptr) {
       check_description(file, *format, options);
-      return *format;
+      return if_built(*format, "read " + file.path());
     }
   }
   if (!options.format.empty()) {
@@ -115,7 +131,7 @@ const FileFormat* recognised_format(const InputFile& file) {
 }
 
 std::string_view writable_extension(const std::string& path) {
-  std::string lower = path;
+  std::string lower = path.ends_with(".zarr/") ? without_closing_slash(path) : path;
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
   for (const FileFormat* format : listed) {
     for (const std::string_view extension : extensions_of(*format)) {
@@ -142,7 +158,7 @@ const FileFormat& output_format(const std::string& path) {
   const std::string_view extension = writable_extension(path);
   for (const FileFormat* format : listed) {
     if (std::ranges::count(extensions_of(*format), extension) > 0) {
-      return *format;
+      return if_built(*format, "write " + path);
     }
   }
   throw Error(ErrorCode::unsupported, "cannot write " + path +

@@ -80,7 +80,7 @@ std::unique_ptr<WriteBack> Output::write_back() const {
 }
 
 Input Output::reopen() const {
-  ReadOptions options{.memory = request_->memory};
+  ReadOptions options{.memory = request_->memory, .threads = request_->threads, .watches = false};
   if (folder_) {
     return open_folder(folder_->temporary_path(), *format_, options);
   }

@@ -37,6 +37,8 @@ class Output {
   /// Opens what the finished writer made, as any input is opened.
   [[nodiscard]] Input reopen() const;
   void publish();
+  /// As `OutputFolder::merge_into`, for a format that is a folder.
+  void merge_into(const std::string& folder) { folder_->merge_into(folder); }
 
  private:
   const FileFormat* format_;

@@ -7,16 +7,24 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "files/io/input_file.hpp"
+#include "files/io/workers.hpp"
 
 namespace restride::files {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string without_closing_slash(std::string path) {
-  path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, path.empty() ? 0 : 1));
-  return path;
+/// Up to this many files and folders are flushed one by one. For more, one flush of the file system is quicker, though
+/// it waits for what other programs have written too.
+constexpr std::size_t most_single_flushes = 4096;
+/// An entry of this size starts on its way to the disk at once.
+constexpr std::size_t early_write_back_bytes = std::size_t{64} << 10;
+
+/// Makes the folders on the way to `key`, but never `root` itself: once that is removed, nothing may bring it back.
+void make_parents(const std::string& root, const std::string& key) {
+  for (std::size_t slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1)) {
+    ::mkdir((root + '/' + key.substr(0, slash)).c_str(), 0777);  // Using it reports a failure.
+  }
 }
 
 /// Keys come from files, so none may lead elsewhere.
@@ -69,11 +77,37 @@ std::optional<std::int64_t> InputFolder::size_of(const std::string& key) const {
 }
 
 void InputFolder::read_entry(const std::string& key, std::int64_t offset, std::span<std::byte> buffer) {
+  watch();
+  check_entry(key, offset, std::ssize(buffer));
+  InputFile(entry_path(path_, key, path_)).read(offset, buffer);
+}
+
+void InputFolder::watch() {
   if (!fingerprint_) {
     fingerprint_ = fingerprint();
   }
-  check_entry(key, offset, std::ssize(buffer));
-  InputFile(entry_path(path_, key, path_)).read(offset, buffer);
+}
+
+std::unique_ptr<InputFile> InputFolder::open(const std::string& key) const {
+  const std::string path = entry_path(path_, key, path_);
+  // A link that leads nowhere, as to a file that was never fetched, must not pass for an entry that was never written.
+  struct stat status{};
+  const bool is_absent = ::lstat(path.c_str(), &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
+  return is_absent ? nullptr : std::make_unique<InputFile>(path);
+}
+
+bool InputFolder::list(const std::string& key, const std::function<bool(const std::string&)>& visit) const {
+  const std::string folder = key.empty() ? path_ : entry_path(path_, key, path_);
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    if (!visit(at->path().filename().string())) {
+      return false;
+    }
+  }
+  if (error && error.value() != ENOENT && error.value() != ENOTDIR) {
+    throw SystemError(error.value(), "cannot list " + folder + ": " + error.message());
+  }
+  return true;
 }
 
 bool InputFolder::is_same_file(const std::string& other) const {
@@ -114,24 +148,60 @@ OutputFolder::OutputFolder(const std::string& path, Existing existing)
 void OutputFolder::write(const std::string& key, std::int64_t offset, std::span<const std::byte> bytes) {
   const std::string path = entry_path(temporary_path(), key, path_);
   const std::string name = path_ + '/' + key;
-  std::error_code ignored;  // Opening the entry reports it.
-  fs::create_directories(directory_of(path), ignored);
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  const auto open = [&] { return Descriptor(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)); };
+  Descriptor file = open();
+  if (!file.is_open() && errno == ENOENT) {
+    make_parents(temporary_path(), key);
+    file = open();
+  }
   if (!file.is_open()) {
     throw io_error("create", name);
   }
   write_all(file, offset, bytes, name);
+  if (bytes.size() >= early_write_back_bytes) {
+    ::sync_file_range(file.get(), offset, std::ssize(bytes), SYNC_FILE_RANGE_WRITE);
+  }
   if (!file.close()) {
     throw io_error("write", name);
   }
 }
 
+void OutputFolder::flush() const {
+  std::vector<std::string> paths{temporary_path()};
+  std::error_code error;
+  for (fs::recursive_directory_iterator at(temporary_path(), error), end;
+       !error && at != end && paths.size() <= most_single_flushes; at.increment(error)) {
+    paths.push_back(at->path().string());
+  }
+  const bool is_many = error || paths.size() > most_single_flushes;
+  // The threads only wait for the disk, which takes their requests together.
+  for_each_parallel(is_many ? 1 : std::ssize(paths), 16, [&](std::int64_t item, int /*worker*/) {
+    const Descriptor file(::open(paths[item].c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file.is_open() || ((is_many ? ::syncfs : ::fsync)(file.get()) != 0 && errno != EINVAL)) {
+      throw io_error("write", path_);
+    }
+  });
+}
+
+void OutputFolder::merge_into(const std::string& folder) {
+  flush();
+  for (const std::string& key : InputFolder(temporary_path()).keys()) {
+    make_parents(folder, key);
+    if (::rename((temporary_path() + '/' + key).c_str(), (folder + '/' + key).c_str()) != 0) {
+      throw io_error("create", folder + '/' + key);
+    }
+  }
+}
+
+void OutputFolder::adopt(const std::string& folder) {
+  if (::rename(folder.c_str(), temporary_path().c_str()) != 0) {
+    throw io_error("create", path_);
+  }
+}
+
 void OutputFolder::publish() {
   const char* from = temporary_path().c_str();
-  // One flush of the file system is far quicker than one for each of many small entries.
-  if (const Descriptor folder(::open(from, O_RDONLY | O_DIRECTORY | O_CLOEXEC)); ::syncfs(folder.get()) != 0) {
-    throw io_error("write", path_);
-  }
+  flush();
   if (rename_new(from, path_.c_str()) == 0) {
     temporary_.forget();
   } else if (errno == EEXIST && existing_ == Existing::refuse) {

@@ -27,7 +27,7 @@ void exchange_name(const char* from, const char* to) noexcept {
 }
 
 /// Removes the folder `name` in `parent` with all that it holds, by calls that a signal handler may make.
-void remove_folder(int parent, const char* name) noexcept {
+bool remove_folder(int parent, const char* name) noexcept {
   const Descriptor folder(::openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   alignas(dirent64) std::array<char, 1024> entries{};
   for (ssize_t size = 0; (size = ::getdents64(folder.get(), entries.data(), entries.size())) > 0;) {
@@ -41,12 +41,15 @@ void remove_folder(int parent, const char* name) noexcept {
       at += entry->d_reclen;
     }
   }
-  ::unlinkat(parent, name, AT_REMOVEDIR);
+  return ::unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
 void remove_name(const char* path) noexcept {
   if (::unlink(path) != 0 && errno == EISDIR) {
-    remove_folder(AT_FDCWD, path);
+    // Under a signal handler, other threads go on adding the entries that they have at hand.
+    for (int round = 0; round < 1000 && !remove_folder(AT_FDCWD, path) && errno == ENOTEMPTY;) {
+      ++round;
+    }
   }
 }
 

@@ -1,10 +1,17 @@
 #include "files/io/system.hpp"
 
+#include <algorithm>
+
 namespace restride::files {
 
 std::string directory_of(const std::string& path) {
   const std::size_t slash = path.rfind('/');
   return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+std::string without_closing_slash(std::string path) {
+  path.erase(std::max<std::size_t>(path.find_last_not_of('/') + 1, path.empty() ? 0 : 1));
+  return path;
 }
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }

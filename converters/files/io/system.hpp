@@ -39,6 +39,8 @@ void flush_and_close(Descriptor& file, const std::string& name);
 /// With its closing slash.
 [[nodiscard]] std::string directory_of(const std::string& path);
 
+[[nodiscard]] std::string without_closing_slash(std::string path);
+
 /// All after the last slash.
 [[nodiscard]] std::string name_of(const std::string& path);
 

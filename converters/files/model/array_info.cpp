@@ -20,6 +20,34 @@ ElementType element_of(DType dtype, bool big_endian) {
                          std::to_string(dtype.size()) + "'"};
 }
 
+ElementType little_endian(ElementType element) {
+  if (std::exchange(element.big_endian, false)) {
+    std::ranges::replace(element.numpy_descr, '>', '<');
+  }
+  return element;
+}
+
+std::optional<DType> number_type(const ElementType& element) {
+  for (const char* name : {"bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16",
+                           "bfloat16", "float32", "float64"}) {
+    if (element.name == name && element.size == DType(name).size()) {
+      return DType(name);
+    }
+  }
+  return std::nullopt;
+}
+
+Chunking chunking_with(const Codecs& codecs) {
+  Chunking chunking;
+  for (const Codec& codec : codecs) {
+    chunking.codecs.push_back(codec.to_string());
+    chunking.compressor = codec.compresses() ? codec : chunking.compressor;
+    chunking.shuffles = chunking.shuffles || codec.kind == Codec::Kind::shuffle;
+    chunking.has_checksum = chunking.has_checksum || codec.is_checksum();
+  }
+  return chunking;
+}
+
 void match_byte_order(const ElementType& from, const ElementType& to, std::span<std::byte> elements) {
   if (from.big_endian == to.big_endian) {
     return;
@@ -54,6 +82,7 @@ void unfold_array(ArrayInfo& array) {
     array.element = inner->base;
     array.shape.insert(array.shape.end(), inner->shape.begin(), inner->shape.end());
     array.layout.clear();
+    array.chunking = nullptr;
     array.dimensions.resize(array.dimensions.empty() ? 0 : array.shape.size());
   }
 }

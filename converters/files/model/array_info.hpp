@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "files/codecs/codec.hpp"
 #include "files/io/messages.hpp"
 #include "restride/dtype.hpp"
 
@@ -23,6 +25,12 @@ struct ElementType {
 
 /// The type as NumPy would write it. Types that NumPy lacks, such as bfloat16, keep their name and are void there.
 [[nodiscard]] ElementType element_of(DType dtype, bool big_endian = false);
+
+/// The same type in the machine's byte order. A record keeps those of its fields.
+[[nodiscard]] ElementType little_endian(ElementType element);
+
+/// The type of `element`, if it is one that can be cast.
+[[nodiscard]] std::optional<DType> number_type(const ElementType& element);
 
 /// Turns whole elements of the type `from` into `to`, which is the same or differs only in byte order.
 void match_byte_order(const ElementType& from, const ElementType& to, std::span<std::byte> elements);
@@ -41,6 +49,23 @@ enum class Role : std::uint8_t {
   text,        ///< Its last axis runs through the characters of a string.
 };
 
+/// How a format cuts an array up and encodes the pieces. Lists are by the axes of the shape, or empty.
+struct Chunking {
+  std::vector<std::int64_t> chunk{};
+  std::vector<std::int64_t> shard{};
+  /// For people to read, in the order of encoding. Only a reader sets it.
+  std::vector<std::string> codecs{};
+  /// The nearest that restride has.
+  std::optional<Codec> compressor{};
+  bool shuffles = false;
+  bool has_checksum = false;
+  /// One element in the machine's byte order: what was never written reads as this. Empty if nothing is known.
+  std::vector<std::byte> fill{};
+  std::vector<bool> grows{};  ///< Whether the axis is unlimited.
+};
+
+[[nodiscard]] Chunking chunking_with(const Codecs& codecs);
+
 /// One dense array, as its file's header states it.
 struct ArrayInfo {
   std::string name;  ///< Empty in a format that holds one array.
@@ -57,6 +82,7 @@ struct ArrayInfo {
   std::shared_ptr<const Subarray> subarray{};
   /// The name of each axis of `shape`, which may be empty. The list is empty if no axis has one.
   std::vector<std::string> dimensions{};
+  std::shared_ptr<const Chunking> chunking{};  ///< Null if there is nothing to tell.
 
   /// The extents in memory order, slowest first: `shape`, reversed if the array is column-major.
   [[nodiscard]] std::vector<std::int64_t> stored_shape() const;

@@ -49,6 +49,25 @@ std::int64_t Grid::number_at(const Extents& index) const {
   return number;
 }
 
+Box Tiling::operator[](std::int64_t number) const {
+  if (block.empty()) {
+    return Grid{shape, tile}[number];
+  }
+  const Box outer = Grid{shape, block}[number / tiles_in_block()];
+  Box box = Grid{block, tile}[number % tiles_in_block()];
+  std::ranges::transform(box.start, outer.start, box.start.begin(), std::plus());
+  return intersection(box, outer);
+}
+
+Box intersection(Box box, const Box& other) {
+  for (std::size_t axis = 0; axis < box.start.size(); ++axis) {
+    const std::int64_t end = std::min(box.start[axis] + box.count[axis], other.start[axis] + other.count[axis]);
+    box.start[axis] = std::max(box.start[axis], other.start[axis]);
+    box.count[axis] = std::max<std::int64_t>(end - box.start[axis], 0);
+  }
+  return box;
+}
+
 void for_each_run(std::span<const std::int64_t> shape, const Box& box,
                   const std::function<void(std::int64_t, std::int64_t)>& visit) {
   std::size_t outer = shape.size();

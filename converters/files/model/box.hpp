@@ -34,6 +34,23 @@ struct Grid {
   [[nodiscard]] std::int64_t number_at(const Extents& index) const;
 };
 
+/// The tiles of a grid, taken a block at a time, so that a chunk that is larger than a tile is done before the next.
+struct Tiling {
+  Extents shape;
+  Extents tile;
+  Extents block{};  ///< Empty means `tile`.
+
+  [[nodiscard]] std::int64_t tiles_in_block() const noexcept { return block.empty() ? 1 : Grid{block, tile}.size(); }
+  [[nodiscard]] std::int64_t size() const noexcept {
+    return Grid{shape, block.empty() ? tile : block}.size() * tiles_in_block();
+  }
+  /// In a block at an edge, some are empty.
+  [[nodiscard]] Box operator[](std::int64_t number) const;
+};
+
+/// Some count is 0 if they do not meet.
+[[nodiscard]] Box intersection(Box box, const Box& other);
+
 /// Calls `visit(first, count)`, in elements and in rising order, for each contiguous run of `box` within `shape`.
 void for_each_run(std::span<const std::int64_t> shape, const Box& box,
                   const std::function<void(std::int64_t, std::int64_t)>& visit);

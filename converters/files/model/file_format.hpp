@@ -20,6 +20,23 @@ struct FolderFormat {
   std::unique_ptr<Writer> (*create)(OutputFolder& folder, const WriteRequest& request) = nullptr;
 };
 
+/// What a format does with the names of dimensions.
+enum class Dimensions : std::uint8_t {
+  none,
+  labels,  ///< It keeps those that the input has.
+  own,     ///< Its one array has axes with meanings, so letters become names too.
+  named,   ///< Arrays share them by name, and letters become names too.
+};
+
+/// What a format lets the user choose about chunks and compression.
+struct ChunkSupport {
+  enum class Cut : std::uint8_t { never, tiles, if_needed, always };
+  Cut cut = Cut::never;
+  /// The names of those that may be asked for, and of those that are kept from an input. Any other becomes gzip.
+  std::string_view compressors{};
+  std::string_view inherited{};
+};
+
 /// One entry in the list of formats. A reader or writer refers to its file, which must outlive it.
 struct FileFormat {
   std::string_view name;  ///< As `--input-format` takes it.
@@ -44,13 +61,29 @@ struct FileFormat {
   bool holds_column_major = false;
   /// Whether it stores `ArrayInfo::layout`.
   bool holds_layout = false;
+  /// Whether a format of many arrays can hold a single one without a name.
+  bool holds_unnamed = false;
+  /// Whether it takes `text_element`s, as strings of any length.
+  bool holds_text = false;
+  bool needs_column_major = false;
+  /// Whether a reader may leave out axes of extent 1.
+  bool drops_unit_axes = false;
+  Dimensions dimensions = Dimensions::none;
+  /// Whether it keeps an attribute from another format. Null if it has no attributes.
+  bool (*holds_attribute)(const Attribute& attribute) = nullptr;
+  const ChunkSupport* chunks = nullptr;
+  /// For a dry run: whether the writer of an output of this name has sequential access. Null means never.
+  bool (*is_sequential)(const std::string& path) = nullptr;
+  /// Whether the writer copies an input of its family, with its immovable arrays. Null means always. If not, it treats
+  /// that as any other, except that it keeps the `native_extras` of its own format.
+  bool (*copies)(const Contents& input) = nullptr;
   /// Formats with the same family keep each other's `native_extras`. Empty means `name`.
   std::string_view family{};
   /// The name under which an array is read back, if that can differ from the one that it was written with.
   std::string (*stored_name)(std::string_view name) = nullptr;
   /// The files that `create` makes beside the output, for a format of several.
   std::vector<std::string> (*sibling_names)(const WriteRequest& request) = nullptr;
-  /// In a build without the format's library: the package that has it.
+  /// In a build without the format's library: the package that has it. `open` and `create` may then be null.
   std::string_view missing{};
 };
 

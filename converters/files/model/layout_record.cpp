@@ -68,6 +68,19 @@ std::optional<Axes> recorded_axes(const ArrayInfo& array) {
   return Axes(array.layout);
 }
 
+std::optional<Axes> named_axes(const ArrayInfo& array) {
+  std::string letters;
+  for (const std::string& name : array.dimensions) {
+    const std::string own = name.substr(name.rfind('/') + 1);
+    const char letter = own.size() == 1 ? detail::capital(own.front()) : '?';
+    if (letter < 'A' || letter > 'Z' || letters.find(letter) != std::string::npos) {
+      return std::nullopt;
+    }
+    letters += letter;
+  }
+  return letters.empty() || std::ssize(letters) > max_rank ? std::nullopt : std::optional(Axes(letters));
+}
+
 std::optional<Pad> take_extent(std::string_view& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos) {

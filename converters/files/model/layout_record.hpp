@@ -25,6 +25,9 @@ inline constexpr std::string_view layout_key = "restride_layout";
 /// The recorded axes, if they are plain letters.
 [[nodiscard]] std::optional<Axes> recorded_axes(const ArrayInfo& array);
 
+/// The axes, if the name of each dimension is another single letter.
+[[nodiscard]] std::optional<Axes> named_axes(const ArrayInfo& array);
+
 /// Takes an ending such as `:C=17` off `text`. Throws `invalid_argument` if it is malformed.
 [[nodiscard]] std::optional<Pad> take_extent(std::string_view& text);
 

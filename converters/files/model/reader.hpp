@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "files/model/array_info.hpp"
+#include "files/io/workers.hpp"
+#include "files/model/attributes.hpp"
 #include "files/model/box.hpp"
 
 namespace restride::files {
 
 /// A larger `Attribute` has no values.
-inline constexpr std::size_t max_attribute_bytes = std::size_t{64} << 10U;
+inline constexpr std::size_t max_attribute_bytes = std::size_t{16} << 20U;
 
 /// What the headers of a file say.
 struct Contents {
@@ -23,8 +24,12 @@ struct Contents {
   std::vector<std::string> notes;
   /// What the file holds beyond `arrays` that no writer keeps: one noun phrase each, such as `12 trailing bytes`.
   std::vector<std::string> extras;
-  /// As `extras`, for what only a writer of the same format keeps: `metadata (format, author)`, `3 attributes`.
+  /// As `extras`, for what only a writer of the same format keeps: `metadata (format, author)`.
   std::vector<std::string> native_extras{};
+  /// As `extras`, for what any format with attributes and groups keeps.
+  std::vector<std::string> described{};
+  /// The paths of the groups other than the root, each after its parent.
+  std::vector<std::string> groups{};
   /// `Julia` or `MATLAB` if such a program wrote the file, and so sees every shape reversed.
   std::string column_major_writer{};
   /// Whether axes with one name in `ArrayInfo::dimensions` are one dimension, as in netCDF, and so change together.
@@ -43,6 +48,8 @@ struct Access {
   };
   Kind kind = Kind::random;
   Extents chunk{};  ///< For `chunked`, by stored axis.
+  /// The bytes that a box should have, if they fit, to keep all of its threads busy.
+  std::int64_t batch = 0;
 };
 
 /// The chunks of an array that were ever written. All its other elements have one value.
@@ -51,7 +58,7 @@ struct Written {
   std::vector<std::int64_t> numbers;
 };
 
-/// What the user says about the input. All but `memory` is for formats without a header.
+/// What the user says about the input. The first four are for formats without a header.
 struct ReadOptions {
   std::string format{};  ///< A `FileFormat::name`. Empty means: recognise it.
   std::string dtype{};
@@ -59,6 +66,15 @@ struct ReadOptions {
   std::optional<std::int64_t> offset{};
   /// The bytes that the reader may hold in caches and buffers.
   std::int64_t memory = std::int64_t{32} << 20;
+  int threads = 0;  ///< As in `Context`.
+  /// A chunk that can only be decoded whole may have this many bytes, though they exceed `memory`.
+  std::int64_t largest_chunk = std::int64_t{4} << 30;
+  /// Whether `Store::check_unchanged` will be asked, for which a folder must be walked first.
+  bool watches = true;
+
+  operator Budget() const { return {memory, thread_count(threads)}; }
+  /// Throws `out_of_memory`, about "it", for a chunk above the largest.
+  void check_chunk(std::size_t bytes) const;
 };
 
 /// The arrays of one file, each addressed by its index in `contents().arrays`. Calls come one at a time, but not
@@ -73,11 +89,21 @@ class Reader {
   [[nodiscard]] virtual std::optional<Written> written(std::size_t /*array*/) { return {}; }
 
   /// Those of an array, or with none, of the file. They are read on demand, as they may be many.
-  [[nodiscard]] virtual std::vector<Attribute> attributes(std::optional<std::size_t> /*array*/) { return {}; }
+  [[nodiscard]] virtual Attributes attributes(std::optional<std::size_t> /*array*/) { return {}; }
+  [[nodiscard]] virtual Attributes group_attributes(const std::string& /*group*/) { return {}; }
+  /// Whether the array has unwritten parts, and its fill value means "missing" even without an attribute.
+  [[nodiscard]] virtual bool marks_unwritten(std::size_t /*array*/) { return false; }
+  /// The row-major elements of an immovable array, if they are strings, and no more than `max_texts`.
+  [[nodiscard]] virtual std::optional<std::vector<std::string>> texts(std::size_t /*array*/) { return {}; }
 
   /// Fills `buffer` with `box`, in the file's own element type. It is never asked for an immovable array, or for no
   /// bytes.
   virtual void read(std::size_t array, const Box& box, std::span<std::byte> buffer) = 0;
 };
+
+/// `attributes ('/@title', 'rain@units')`, or nothing: those that are not `held`. `of_array` stands in for
+/// the reader's own.
+[[nodiscard]] std::vector<std::string> describe_attributes(Reader& reader, bool (*held)(const Attribute&) = nullptr,
+                                                           const std::function<Attributes(std::size_t)>& of_array = {});
 
 }  // namespace restride::files

@@ -16,6 +16,14 @@ namespace restride::files {
 struct FileFormat;
 struct Recast;
 
+/// Where an axis of an output's shape comes from.
+struct Origin {
+  int axis = -1;  ///< Of the input's shape, or -1 for a new one.
+  bool flipped = false;
+
+  friend bool operator==(const Origin&, const Origin&) = default;
+};
+
 /// What becomes of one array.
 struct ArrayPlan {
   std::size_t source = 0;  ///< Its index in the reader's contents.
@@ -32,6 +40,15 @@ struct ArrayPlan {
   bool flips_dimension = false;
   /// Set if elements are cast or normalised, or padding comes or goes, so that extents may differ under `permutation`.
   std::shared_ptr<const Recast> recast{};
+  /// For each axis of the output's shape. Absent if axes are split, merged or blocked.
+  std::optional<std::vector<Origin>> origins{};
+  /// Whether the user chose anything in `output.chunking`, and whether that was the compressor.
+  bool rechunked = false;
+  bool recompressed = false;
+  /// Whether what the input never wrote becomes the fill value of `output.chunking`.
+  bool keeps_fill = false;
+  /// What the input's attributes need to be true of the output, for `apply_changes`.
+  Attributes attributes{};
 };
 
 /// All that it points to outlives the writer.
@@ -49,7 +66,24 @@ struct WriteRequest {
   std::int64_t memory = std::int64_t{32} << 20;
   /// A writer that copies arrays itself looks at this as it goes.
   std::stop_token stop{};
+  const FileFormat* format = nullptr;
+  /// Whether the writer may copy what the source holds as it is stored. See `FileFormat::copies`.
+  bool is_same_family = false;
+  int threads = 1;
+  int zarr_format = 0;
+  bool asks_for_shards = false;
+  /// Where several processes write one store: the number of this one's part.
+  std::optional<std::int64_t> part{};
+
+  [[nodiscard]] Budget budget() const noexcept { return {memory, threads}; }
 };
+
+/// Those of the output of `plan`.
+[[nodiscard]] inline Attributes attributes_of(const WriteRequest& request, const ArrayPlan& plan) {
+  Attributes attributes = request.source->attributes(plan.source);
+  apply_changes(attributes, plan.attributes);
+  return attributes;
+}
 
 /// Fills the arrays that it was created for, each addressed by its index in `WriteRequest::arrays`. They come in that
 /// order, and each element comes at most once; an array of no bytes gets no call. Calls come one at a time, but not

@@ -1,6 +1,7 @@
 #include "files/plan/dimensions.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "files/io/system.hpp"
@@ -27,23 +28,23 @@ bool flips_axis(const Rule* rule, std::size_t axis) {
 
 bool keeps_axes_whole(const Pattern& pattern) { return pattern.letters().letters().size() == pattern.rank(); }
 
-/// `record` with the marked axes running the other way.
-std::string with_flips(const std::string& record, const std::vector<bool>& marked) {
+/// A record whose axis i is `origins[i]` of `record`.
+std::string rearranged(const std::string& record, const std::vector<Origin>& origins) {
   const Pattern pattern(record);
   std::string text;
-  for (std::size_t axis = 0; axis < pattern.rank(); ++axis) {
+  for (const auto& [axis, flipped] : origins) {
     text += '(';
     for (const char letter : pattern.groups()[axis]) {
-      text.append(pattern.flips(letter) != marked[axis] ? "-" : "").push_back(letter);
+      text.append(pattern.flips(letter) != flipped ? "-" : "").push_back(letter);
     }
     text += ')';
   }
   return Pattern(text).to_string();
 }
 
-/// The input's axis that is `axis` of the output's shape, or -1. The input is row-major.
-int origin_of(const ArrayPlan& plan, std::size_t axis) {
-  return (*plan.permutation)[plan.output.column_major ? plan.permutation->size() - 1 - axis : axis];
+/// From an axis of the shape to the stored axis, or the reverse. -1 stays.
+int other_order(const ArrayInfo& array, int axis) {
+  return array.column_major && axis >= 0 ? static_cast<int>(array.shape.size()) - 1 - axis : axis;
 }
 
 }  // namespace
@@ -65,23 +66,114 @@ void check_same_dimensions(const Contents& contents, std::span<const std::size_t
   }
 }
 
-void name_dimensions(ArrayPlan& plan) {
-  if (plan.input.dimensions.empty() || !plan.converted) {
-    return;
-  }
-  plan.output.dimensions.clear();
-  for (std::size_t axis = 0; plan.permutation && axis < plan.permutation->size(); ++axis) {
-    const int origin = origin_of(plan, axis);
-    plan.output.dimensions.push_back(origin < 0 ? "" : plan.input.dimensions[origin]);
+void trace_axes(ArrayPlan& plan, const Rule* rule) {
+  if (rule != nullptr && keeps_axes_whole(rule->from) && keeps_axes_whole(rule->to)) {
+    plan.origins.emplace();
+    for (const char letter : rule->to.letters().letters()) {
+      const int axis = rule->from.letters().find(letter);
+      plan.origins->push_back({axis, axis >= 0 && flips_axis(rule, axis)});
+    }
+  } else if (plan.permutation) {
+    plan.origins.emplace();
+    for (int axis = 0; axis < std::ssize(*plan.permutation); ++axis) {
+      plan.origins->push_back({other_order(plan.input, (*plan.permutation)[other_order(plan.output, axis)])});
+    }
   }
 }
 
-FlippedDimensions::FlippedDimensions(const Contents& contents, std::span<const Pick> picks) {
-  for (std::size_t i = 0; contents.shares_dimensions && i < picks.size(); ++i) {
-    const std::vector<std::string>& dimensions = contents.arrays[i].dimensions;
-    for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
-      if (!dimensions[axis].empty() && flips_axis(picks[i].rule, axis)) {
-        names_.insert(dimensions[axis]);
+void name_dimensions(ArrayPlan& plan, const std::string& letters) {
+  std::vector<std::string> names(plan.output.shape.size());
+  for (std::size_t axis = 0; plan.origins && !plan.input.dimensions.empty() && axis < names.size(); ++axis) {
+    const int origin = (*plan.origins)[axis].axis;
+    names[axis] = origin < 0 ? "" : plan.input.dimensions[origin];
+  }
+  for (std::size_t axis = 0; letters.size() == names.size() && axis < names.size(); ++axis) {
+    if (const std::string name(1, static_cast<char>(letters[axis] - 'A' + 'a'));
+        is_nameless(names[axis]) && std::ranges::count(names, name) == 0) {
+      names[axis] = name;
+    }
+  }
+  plan.output.dimensions = std::ranges::all_of(names, &std::string::empty) ? std::vector<std::string>() : names;
+}
+
+std::string permuted_record(const std::string& record, const ArrayPlan& plan) {
+  return record.empty() || record.find('[') != std::string::npos ? "" : rearranged(record, *plan.origins);
+}
+
+void check_shared_dimensions(const Contents& contents, std::span<const ArrayPlan> plans) {
+  std::unordered_map<std::string, int> users;
+  for (const ArrayInfo& array : contents.arrays) {
+    for (const std::string& name : array.dimensions) {
+      users[name] += name.empty() ? 0 : 1;
+    }
+  }
+  for (const ArrayPlan& plan : plans) {
+    const ArrayInfo& input = plan.input;
+    for (int axis = 0; axis < std::ssize(input.dimensions); ++axis) {
+      const std::vector<Origin> origins = plan.origins.value_or(std::vector<Origin>());
+      const auto place = std::ranges::find(origins, axis, &Origin::axis) - origins.begin();
+      const bool is_kept = place < std::ssize(origins) && plan.output.shape[place] == input.shape[axis];
+      if (!is_kept && users[input.dimensions[axis]] > 1) {
+        throw Error(ErrorCode::unsupported, in_quotes(input.name) + " shares the dimension " +
+                                                in_quotes(input.dimensions[axis]) +
+                                                " with other arrays, so its axes can be moved and flipped, but not "
+                                                "dropped, split, merged or padded; write another format, such as .npz");
+      }
+      if (is_kept && !fits_by_rank(input) && axis + 1 == std::ssize(input.shape) && place + 1 != std::ssize(origins)) {
+        throw Error(ErrorCode::unsupported, in_quotes(input.name) +
+                                                " holds the corners of cells or the characters of strings along its "
+                                                "last axis, which readers need to stay last");
+      }
+    }
+  }
+}
+
+std::vector<std::vector<std::string>> settled_dimensions(std::span<const ArrayPlan> plans,
+                                                         std::vector<std::string>& warnings) {
+  std::vector<std::vector<std::string>> all(plans.size());
+  std::map<std::pair<std::string, std::int64_t>, std::string> settled;
+  std::unordered_map<std::string, int> taken;
+  std::vector<std::string> renamed;
+  const auto settle = [&](const ArrayInfo& array, std::vector<std::string>& names) {
+    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
+      std::string wanted = array.dimensions.empty() ? "" : array.dimensions[axis];
+      const bool is_given = !name_of(wanted).empty();
+      if (!is_given || !array.name.starts_with(group_of(wanted))) {
+        wanted = group_of(array.name) + (is_given ? name_of(wanted) : "dim_" + std::to_string(axis));
+      }
+      const auto [entry, is_new] = settled.try_emplace({wanted, array.shape[axis]}, wanted);
+      while (is_new && !taken.try_emplace(entry->second, 1).second) {
+        entry->second = wanted + "_" + std::to_string(++taken[wanted]);
+      }
+      if (is_new && is_given && entry->second != wanted && array.layout.empty()) {
+        renamed.push_back(entry->second);
+      }
+      names.push_back(entry->second);
+    }
+  };
+  // A coordinate has the first claim to its name.
+  for (const bool coordinates : {true, false}) {
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      if ((plans[i].output.role == Role::coordinate) == coordinates) {
+        settle(plans[i].output, all[i]);
+      }
+    }
+  }
+  if (!renamed.empty()) {
+    warnings.push_back("dimensions of one name differ in length, so some become " + names_text(renamed));
+  }
+  return all;
+}
+
+FlippedDimensions::FlippedDimensions(const Contents& contents, std::span<const Pick> picks, const DimensionOrder& order,
+                                     bool will_share) {
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    const ArrayInfo& array = contents.arrays[i];
+    const bool rule_counts = contents.shares_dimensions || (will_share && array.layout.empty());
+    for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
+      if (!array.dimensions[axis].empty() &&
+          (order.flips(array, axis) || (rule_counts && flips_axis(picks[i].rule, axis)))) {
+        names_.insert(array.dimensions[axis]);
       }
     }
   }
@@ -90,7 +182,7 @@ FlippedDimensions::FlippedDimensions(const Contents& contents, std::span<const P
   for (const ArrayInfo& array : contents.arrays) {
     for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
       const std::string& name = array.dimensions[axis];
-      if (!names_.contains(name) || array.shape[axis] == 0) {
+      if (!contents.shares_dimensions || !names_.contains(name) || array.shape[axis] == 0) {
         continue;
       }
       if (const auto [other, length] = lengths.try_emplace(name, &array, array.shape[axis]).first->second;
@@ -116,10 +208,12 @@ bool FlippedDimensions::follow(Relayout& relayout, const Rule* rule) const {
   if (names_.empty() || std::ranges::count(flipped, true) == 0) {
     return false;
   }
-  if (rule != nullptr && keeps_axes_whole(rule->from) && keeps_axes_whole(rule->to)) {
-    plan.permutation.emplace();
-    for (const char letter : rule->to.letters().letters()) {
-      plan.permutation->push_back(rule->from.letters().find(letter));
+  if (plan.origins) {
+    plan.permutation.emplace(plan.origins->size());
+    for (int axis = 0; axis < std::ssize(*plan.origins); ++axis) {
+      Origin& origin = (*plan.origins)[axis];
+      origin.flipped = origin.axis >= 0 && flipped[origin.axis];
+      (*plan.permutation)[other_order(plan.output, axis)] = other_order(input, origin.axis);
     }
   }
   plan.converted = plan.flips_dimension = true;
@@ -137,13 +231,16 @@ bool FlippedDimensions::follow(Relayout& relayout, const Rule* rule) const {
                          ? "is also split, merged or padded; flip it in its own rule, or in a call of its own"
                          : input.immovable + "; leave that dimension as it is"));
   }
-  relayout.move = input.bytes() == 0 ? Move() : Move(input.shape, *plan.permutation, flipped);
+  if (input.column_major) {
+    std::reverse(flipped.begin(), flipped.end());
+  }
+  relayout.move = input.bytes() == 0 ? Move() : Move(input.stored_shape(), *plan.permutation, flipped);
   if (!plan.output.layout.empty()) {
-    std::vector<bool> marked;
-    for (std::size_t axis = 0; axis < plan.permutation->size(); ++axis) {
-      marked.push_back(origin_of(plan, axis) >= 0 && added[origin_of(plan, axis)]);
+    std::vector<Origin> marked;
+    for (const Origin& origin : *plan.origins) {
+      marked.push_back({static_cast<int>(marked.size()), origin.axis >= 0 && added[origin.axis]});
     }
-    relayout.output_axes = plan.output.layout = with_flips(plan.output.layout, marked);
+    relayout.output_axes = plan.output.layout = rearranged(plan.output.layout, marked);
   }
   return true;
 }

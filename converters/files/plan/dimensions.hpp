@@ -20,14 +20,30 @@ namespace restride::files {
 void check_same_dimensions(const Contents& contents, std::span<const std::size_t> arrays, const std::string& subject,
                            const std::string& way_out);
 
-/// Gives the output the names of the dimensions that it keeps.
-void name_dimensions(ArrayPlan& plan);
+/// Sets the `origins` of a plan that `rule`, if not null, has made.
+void trace_axes(ArrayPlan& plan, const Rule* rule);
 
-/// The shared dimensions that a rule flips in any array, and that every array on them must therefore flip.
+/// Gives the output the names of the dimensions that it keeps. With `letters`, those name the others.
+void name_dimensions(ArrayPlan& plan, const std::string& letters);
+
+/// `record`, of the input of `plan`, with its axes in the output's order. Empty if it has blocks.
+[[nodiscard]] std::string permuted_record(const std::string& record, const ArrayPlan& plan);
+
+/// For an output in which arrays share their dimensions. Throws if an array would part from the others on one.
+void check_shared_dimensions(const Contents& contents, std::span<const ArrayPlan> plans);
+
+/// For each array, a path for every axis, which lies in its group or further out, and stands for one length. Warns if a
+/// name has to change for that.
+[[nodiscard]] std::vector<std::vector<std::string>> settled_dimensions(std::span<const ArrayPlan> plans,
+                                                                       std::vector<std::string>& warnings);
+
+/// The dimensions that `order` or a rule flips in any array, and that every array on them must therefore flip.
 class FlippedDimensions {
  public:
-  /// Throws if the arrays disagree about the length of one.
-  FlippedDimensions(const Contents& contents, std::span<const Pick> picks);
+  /// A rule counts if the file shares its dimensions, or the output `will_share` them. Throws if the arrays disagree
+  /// about the length of one.
+  FlippedDimensions(const Contents& contents, std::span<const Pick> picks, const DimensionOrder& order,
+                    bool will_share);
 
   /// Adds the flips that `relayout` lacks, and returns whether it has any. Throws if the array cannot take them.
   bool follow(Relayout& relayout, const Rule* rule) const;

@@ -23,6 +23,7 @@ class Picker {
   }
 
   std::vector<Pick> pick_all(std::vector<std::string>& warnings) const {
+    selection_->order.check(*contents_);
     std::vector<Pick> picks = pick_by_name();
     std::vector<std::string> unfit;
     for (std::size_t i = 0; i < picks.size(); ++i) {
@@ -30,8 +31,14 @@ class Picker {
       Pick& pick = picks[i];
       if (pick.selected && pick.rule == nullptr) {
         pick.choice = choice_without_rule(array, pick.named);
+        if (std::optional<Rule> rule = selection_->order.rule_for(array)) {
+          pick.own_rule = std::make_shared<const Rule>(std::move(*rule));
+          pick.rule = pick.own_rule.get();
+          pick.choice = Choice::rule;
+        }
       }
-      if (pick.choice == Choice::carry && !selection_->select.empty() && pick.selected) {
+      if (pick.choice == Choice::carry && !selection_->select.empty() && pick.selected &&
+          selection_->order.is_empty()) {
         unfit.push_back(array.name);
       }
       if (!array.immovable.empty() && (pick.choice == Choice::layout || pick.choice == Choice::rule)) {
@@ -45,7 +52,8 @@ class Picker {
     }
     check_all_used(picks, warnings);
     check_dimensions(picks);
-    if (!does_nothing(selection_->transform) && std::ranges::count(picks, Choice::copy, &Pick::choice) > 0) {
+    if (!does_nothing(selection_->transform) && std::ranges::count(picks, Choice::rule, &Pick::choice) == 0 &&
+        std::ranges::count(picks, Choice::copy, &Pick::choice) > 0) {
       pick_transformed(picks);
     }
     if (!unfit.empty()) {
@@ -80,11 +88,14 @@ class Picker {
     return picks;
   }
 
-  /// Whether the recorded axes are those of the target, in any order.
+  /// Whether the recorded or named axes are those of the target, in any order.
   [[nodiscard]] bool record_fits(const ArrayInfo& array) const {
     try {
       const auto recorded = recorded_layout(array);
-      return recorded && selection_->layout.target(recorded->axes()).axes().is_permutation_of(recorded->axes());
+      const std::optional<Axes> axes = recorded               ? recorded->axes()
+                                       : array.layout.empty() ? named_axes(array)
+                                                              : std::nullopt;
+      return axes && selection_->layout.target(*axes).axes().is_permutation_of(*axes);
     } catch (const Error&) {
       return false;  // `channels_first`, for axes without channels.
     }
@@ -93,14 +104,17 @@ class Picker {
   [[nodiscard]] Choice choice_without_rule(const ArrayInfo& array, bool named) const {
     const LayoutRequest& layout = selection_->layout;
     if (!layout.from() && !layout.to()) {
-      return selection_->rules.empty() ? Choice::copy : Choice::carry;
+      // A sole array is picked, so that it is not left out of a format that holds one.
+      const bool has_order = !selection_->order.is_empty() && !named && contents_->arrays.size() > 1;
+      return selection_->rules.empty() && !has_order ? Choice::copy : Choice::carry;
     }
     // The only array is picked even if it does not fit, so that the error says why.
     bool fits = contents_->arrays.size() == 1;
     if (layout.from()) {
       fits = fits || (layout.from_rank() == array.shape.size() && (named || fits_by_rank(array)));
     } else {
-      fits = fits || (some_record_fits_ ? record_fits(array) : !array.layout.empty());
+      fits = fits || (some_record_fits_ ? record_fits(array)
+                                        : !array.layout.empty() || (array.role == Role::data && named_axes(array)));
     }
     return fits ? Choice::layout : Choice::carry;
   }

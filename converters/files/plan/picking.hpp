@@ -3,6 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "files/plan/chunking.hpp"
+#include "files/plan/dimension_order.hpp"
+#include "files/plan/packing.hpp"
 #include "files/plan/relayout.hpp"
 #include "restride/transform.hpp"
 
@@ -17,6 +20,12 @@ struct Selection {
   std::vector<Rule> rules{};
   /// For the arrays that `layout` or a rule takes. Without either, types, globs and records choose.
   Transform transform{};
+  /// In the place of `layout`: names for the input's axes, and an order for its dimensions.
+  DimensionOrder names{};
+  DimensionOrder order{};
+  PackRequest pack{};
+  ChunkRequest chunks{};
+  std::int64_t largest_chunk = INT64_MAX;
   /// False if the caller has no `select`, so that errors do not suggest it.
   bool offers_select = true;
   /// What to write instead of a format that holds one array, for errors: `.npz or .h5`.
@@ -32,6 +41,8 @@ struct Pick {
   const Rule* rule = nullptr;
   bool selected = false;
   bool named = false;  ///< Whether its rule or `select` has its very name.
+  /// What `rule` points to, if it stands for the order of the dimensions.
+  std::shared_ptr<const Rule> own_rule{};
 };
 
 /// One for each array. Throws if a glob, a rule or the layout request fits no array.

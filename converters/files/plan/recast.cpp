@@ -138,16 +138,6 @@ Move plan_parts(const Extents& stored, Side from, Side to, const Layout& result,
 
 }  // namespace
 
-std::optional<DType> number_type(const ElementType& element) {
-  for (const char* name : {"bool", "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16",
-                           "bfloat16", "float32", "float64"}) {
-    if (element.name == name && element.size == DType(name).size()) {
-      return DType(name);
-    }
-  }
-  return std::nullopt;
-}
-
 std::string letters_without_c(std::size_t rank) { return std::string("PQRSTUVWXYZABDEFGHIJKLMNO").substr(0, rank); }
 
 Relayout plan_recast(const ArrayInfo& array, const LayoutRequest& request, bool holds_column_major,

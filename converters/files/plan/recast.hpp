@@ -7,6 +7,8 @@
 
 namespace restride::files {
 
+struct Packing;
+
 /// What is left of a conversion once a `Move` is taken out of it. Elements get their new values and their padding as
 /// they are read, the move rearranges that larger array, and padding that the output lacks is cut off its result.
 ///
@@ -33,6 +35,8 @@ struct Recast {
   std::optional<Transform> values{};
   /// The axis that the lists of `values` run along, if any has several.
   std::optional<std::size_t> channels{};
+  /// If set, it says how the values change, and `values` has only their new type.
+  std::shared_ptr<const Packing> packing{};
 };
 
 /// The size of the array that the plan's move works on, or 0 if there is nothing to write.
@@ -40,9 +44,6 @@ struct Recast {
   const std::int64_t bytes = plan.output.bytes();
   return plan.recast && bytes > 0 ? checked_bytes(plan.recast->element.size, plan.recast->shape) : bytes;
 }
-
-/// The type of `element`, if it is one that can be cast.
-[[nodiscard]] std::optional<DType> number_type(const ElementType& element);
 
 [[nodiscard]] inline bool is_floating(DType dtype) {
   return dtype.kind() == TypeKind::floating || dtype.kind() == TypeKind::bfloat;

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "files/model/layout_record.hpp"
+#include "files/plan/recast.hpp"
 #include "restride/error.hpp"
 
 namespace restride::files {
@@ -64,6 +65,9 @@ Layout LayoutRequest::source(const ArrayInfo& array) const {
   if (!from_) {
     if (const auto layout = recorded_layout(array)) {
       return *layout;
+    }
+    if (const auto axes = array.layout.empty() ? named_axes(array) : std::nullopt) {
+      return stored_layout(array, row_major(*axes), {});
     }
     if (!array.layout.empty()) {
       throw Error(ErrorCode::mismatch, "the file records " + array.layout +
@@ -186,6 +190,39 @@ Relayout plan_copy(const ArrayInfo& array, bool keep_order) {
                     .output_axes = array.layout});
 }
 
+void make_column_major(Relayout& relayout) {
+  ArrayPlan& plan = relayout.plan;
+  if (plan.output.column_major || plan.output.shape.size() < 2) {
+    return;
+  }
+  if (plan.recast) {
+    Recast recast = *plan.recast;
+    if (recast.moved_shape != plan.output.shape) {
+      throw Error(ErrorCode::unsupported,
+                  "its padding cannot be cut off on the way to a column-major format; convert it to .npy first");
+    }
+    std::ranges::reverse(recast.moved_shape);
+    plan.recast = std::make_shared<const Recast>(std::move(recast));
+  }
+  const Move& move = relayout.move;
+  std::vector<int> order;
+  std::vector<bool> flipped;
+  for (const std::int64_t extent : plan.output.bytes() == 0 ? Extents() : plan.output.shape) {
+    // The parts of a merged axis keep their order.
+    for (std::int64_t covered = 1, part = 0; covered < extent; ++part) {
+      const std::size_t axis = move.order()[order.size()];
+      covered *= move.source_shape()[axis];
+      flipped.push_back(move.flips(order.size()));
+      order.insert(order.begin() + part, static_cast<int>(axis));
+    }
+  }
+  relayout.move = Move(move.source_shape(), order, flipped);
+  plan.output.column_major = plan.converted = true;
+  if (plan.permutation) {
+    std::ranges::reverse(*plan.permutation);
+  }
+}
+
 void unfold(Relayout& relayout) {
   ArrayPlan& plan = relayout.plan;
   if (!plan.input.subarray) {
@@ -205,6 +242,7 @@ void unfold(Relayout& relayout) {
   relayout.move = Move(shape, order, flipped);
   plan.converted = plan.converted || relayout.move.rearranges();
   plan.permutation.reset();
+  plan.origins.reset();
   unfold_array(plan.input);
   unfold_array(plan.output);
 }

@@ -15,8 +15,8 @@ class LayoutRequest {
  public:
   /// Names no axes: an array keeps its shape, and becomes row-major.
   LayoutRequest() = default;
-  /// `from` names the axes of the shape that a header states, and defaults to those that the file records. `to`
-  /// defaults to those axes, row-major, with any block that they have. Throws `invalid_argument` if either is
+  /// `from` names the axes of the shape that a header states, and defaults to those that the file records or names.
+  /// `to` defaults to those axes, row-major, with any block that they have. Throws `invalid_argument` if either is
   /// malformed. Errors call `from` by the literal `from_option`.
   LayoutRequest(const std::optional<std::string>& from, const std::optional<std::string>& to,
                 std::string_view from_option = "source");
@@ -58,6 +58,9 @@ struct Relayout {
 
 /// Keeps the shape. A column-major array stays so if `keep_order`, and otherwise becomes row-major.
 [[nodiscard]] Relayout plan_copy(const ArrayInfo& array, bool keep_order);
+
+/// Keeps the shape of the output, and stores its first axis fastest.
+void make_column_major(Relayout& relayout);
 
 /// Applies `unfold_array` to both sides.
 void unfold(Relayout& relayout);

@@ -55,11 +55,15 @@ class TileSearch {
         kinds_{source.kind, destination.kind},
         size_(size),
         limit_(limit),
-        grain_(grain_of(source, shape_.size(), limit)) {
-    const Extents other = move.unpermute(grain_of(destination, shape_.size(), limit));
+        ample_(std::max({ample_tile_bytes, source.batch, destination.batch})),
+        grain_(grain_of(source, shape_.size(), INT64_MAX)) {
+    const Extents other = move.unpermute(grain_of(destination, shape_.size(), INT64_MAX));
     for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
       const std::int64_t factor = other[axis] / std::gcd(grain_[axis], other[axis]);
-      grain_[axis] = factor > shape_[axis] / grain_[axis] ? shape_[axis] : factor * grain_[axis];
+      // Under a flip, the two sides count their chunks from opposite ends.
+      const bool is_askew = move.flips(axis) &&
+                            shape_[axis] % (source.kind == Access::Kind::sequential ? other[axis] : grain_[axis]) != 0;
+      grain_[axis] = is_askew || factor > shape_[axis] / grain_[axis] ? shape_[axis] : factor * grain_[axis];
     }
   }
 
@@ -68,8 +72,7 @@ class TileSearch {
     if (product(tile) > limit_) {
       return std::nullopt;
     }
-    while (product(tile) * size_ < ample_tile_bytes ||
-           std::min(run_bytes(tile, 0), run_bytes(tile, 1)) < ample_run_bytes) {
+    while (product(tile) * size_ < ample_ || shortest_call(tile) < ample_run_bytes) {
       const int side = run_bytes(tile, 0) * write_penalty <= run_bytes(tile, 1) ? 0 : 1;
       if (!grow(tile, side) && !grow(tile, 1 - side)) {
         break;
@@ -134,6 +137,7 @@ class TileSearch {
   std::array<Access::Kind, 2> kinds_;
   std::int64_t size_;
   std::int64_t limit_;
+  std::int64_t ample_;
   Extents grain_;
 };
 
@@ -149,6 +153,13 @@ Extents natural_tile(const Extents& shape, const Access& access, std::int64_t el
     }
   }
   return tile;
+}
+
+Tiling natural_tiling(const Extents& shape, const Access& access, std::int64_t element_size, std::int64_t capacity) {
+  const bool is_cut = access.kind == Access::Kind::chunked &&
+                      product(access.chunk) > std::max<std::int64_t>(capacity / element_size, 1);
+  return is_cut ? Tiling{shape, natural_tile(access.chunk, {}, element_size, capacity), access.chunk}
+                : Tiling{shape, natural_tile(shape, access, element_size, capacity)};
 }
 
 Schedule plan_schedule(const Move& move, const Access& source, const Access& destination, std::int64_t element_size,

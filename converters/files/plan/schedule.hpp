@@ -27,4 +27,8 @@ struct Schedule {
 [[nodiscard]] Extents natural_tile(const Extents& shape, const Access& access, std::int64_t element_size,
                                    std::int64_t capacity);
 
+/// Those tiles, a chunk at a time where a chunk is larger.
+[[nodiscard]] Tiling natural_tiling(const Extents& shape, const Access& access, std::int64_t element_size,
+                                    std::int64_t capacity);
+
 }  // namespace restride::files

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "files/model/layout_record.hpp"
+#include "files/plan/conventions.hpp"
 #include "files/plan/dimensions.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/error.hpp"
@@ -67,107 +68,227 @@ void warn_of_optimiser_state(FilePlan& plan) {
   }
 }
 
-/// Adapts the name, the byte order and the record to what `format` stores.
-void fit_to_format(ArrayPlan& plan, const FileFormat& format, bool alone) {
-  ArrayInfo& output = plan.output;
-  if (format.holds_many && output.name.empty() && alone) {
-    output.name = "data";
-  }
-  if (!format.holds_layout) {
-    output.layout.clear();
-  }
-  if (format.stored_element != nullptr && output.immovable.empty()) {
-    output.element = format.stored_element(output);
-    plan.converted = plan.converted || output.element.big_endian != plan.input.element.big_endian;
-  }
+/// The output's letters, if each stands for one axis.
+std::string letters_of(const ArrayInfo& array) {
+  const bool is_plain = !array.layout.empty() && array.layout.find_first_of("[(") == std::string::npos;
+  return is_plain ? Pattern(array.layout).letters().to_string() : "";
 }
+
+class Planner {
+ public:
+  Planner(Reader& source, Selection selection, const FileFormat& output, bool same_family)
+      : source_(&source),
+        contents_(&source.contents()),
+        selection_(std::move(selection)),
+        output_(&output),
+        same_family_(same_family) {
+    if (!selection_.names.is_empty()) {
+      selection_.names.name_axes(renamed_.emplace(*contents_), selection_.select);
+      contents_ = &*renamed_;
+    }
+    if (const LayoutRequest& layout = selection_.layout; layout.to() && !layout.from()) {
+      selection_.order = DimensionOrder::of_letters(*layout.to(), *contents_);
+      selection_.layout = selection_.order.is_empty() ? layout : LayoutRequest();
+    }
+    selection_.chunks.check_format(output);
+  }
+
+  FilePlan run() && {
+    picks_ = pick_arrays(*contents_, selection_, plan_.warnings);
+    const FlippedDimensions flipped(*contents_, picks_, selection_.order, output_->dimensions >= Dimensions::own);
+    const std::vector<std::string> left_out = settle_picks();
+    plan_.arrays.reserve(picks_.size());
+    plan_.treatments.reserve(picks_.size());
+    for (std::size_t i = 0; i < picks_.size(); ++i) {
+      if (picks_[i].choice != Choice::carry || output_->holds_many) {
+        add_array(i, flipped);
+      }
+    }
+    selection_.chunks.check_all_used(*contents_);
+    if (selection_.pack.packs() && !has_packing_) {
+      throw Error(ErrorCode::mismatch,
+                  option("pack") + " matches nothing: no array to convert holds floating-point data");
+    }
+    if (!same_family_ && contents_->shares_dimensions && output_->holds_many &&
+        output_->dimensions != Dimensions::none) {
+      check_shared_dimensions(*contents_, plan_.arrays);
+    }
+    warn_of_optimiser_state(plan_);
+    const auto lose = [&](const char* what, const std::vector<std::string>& names) {
+      plan_.losses.insert(plan_.losses.end(), names.empty() ? 0 : 1, what + names_text(names));
+    };
+    lose("other arrays: ", output_->holds_many ? std::vector<std::string>() : left_out);
+    lose("arrays that only its own format can hold: ", immovable_);
+    lose("record of the axes of ", forgotten_);
+    return std::move(plan_);
+  }
+
+ private:
+  /// Where the coordinates go on describing the data, only their own names let them be cast or normalised.
+  [[nodiscard]] bool keeps_values(std::size_t i) const {
+    return (same_family_ || (output_->holds_many && output_->dimensions != Dimensions::none)) && !picks_[i].named &&
+           contents_->arrays[i].role != Role::data;
+  }
+
+  /// Returns the names of the arrays that are only carried over.
+  std::vector<std::string> settle_picks() {
+    const auto is_data = [&](std::size_t i) {
+      return contents_->arrays[i].role == Role::data && !contents_->arrays[i].shape.empty();
+    };
+    std::vector<std::string> picked;
+    std::vector<std::string> left_out;
+    for (std::size_t i = 0; i < picks_.size(); ++i) {
+      // One array out of a dataset is its variable, and not a coordinate of that.
+      const bool is_beside = !output_->holds_many && contents_->shares_dimensions && selection_.select.empty() &&
+                             picks_[i].choice == Choice::copy && picks_.size() > 1 && !is_data(i);
+      if (is_beside || (picks_[i].choice == Choice::transform && keeps_values(i))) {
+        picks_[i].choice = Choice::carry;
+      }
+      (picks_[i].choice == Choice::carry ? left_out : picked).push_back(contents_->arrays[i].name);
+    }
+    if (!output_->holds_many && picked.size() != 1) {
+      throw Error(ErrorCode::unsupported,
+                  "a file of the format " + std::string(output_->name) + " holds exactly one array, and " +
+                      (picked.empty() ? "there is none"
+                                      : "there are " + names_text(picked) + "; pick one with " + option("select") +
+                                            ", or write " + selection_.extensions_for_many));
+    }
+    return left_out;
+  }
+
+  /// An order of dimensions has letters of its own, so it takes any record along, and makes one only for an output that
+  /// would otherwise forget the names.
+  [[nodiscard]] Relayout rearrange(std::size_t i) const {
+    const ArrayInfo& array = contents_->arrays[i];
+    const Pick& pick = picks_[i];
+    const Transform transform = keeps_values(i) ? Transform() : selection_.transform;
+    if (!pick.own_rule) {
+      Relayout relayout = plan_array(array, pick, selection_, transform, *output_);
+      trace_axes(relayout.plan, pick.rule);
+      return relayout;
+    }
+    ArrayInfo unrecorded = array;
+    unrecorded.layout.clear();
+    Relayout relayout = plan_recast(unrecorded, *pick.rule, transform);
+    trace_axes(relayout.plan, pick.rule);
+    relayout.input_axes = relayout.plan.input.layout = array.layout;
+    if (!array.layout.empty() || !named_axes(array) || output_->dimensions != Dimensions::none) {
+      relayout.output_axes = relayout.plan.output.layout = permuted_record(array.layout, relayout.plan);
+    }
+    return relayout;
+  }
+
+  /// Settles the values and the attributes that describe them. Returns the output's attributes, if anything needs them.
+  Attributes follow_attributes(Relayout& relayout) {
+    ArrayPlan& plan = relayout.plan;
+    const Pick& pick = picks_[plan.source];
+    const bool may_pack = !selection_.pack.is_empty() && pick.selected;
+    const bool is_plain_copy = same_family_ && !contents_->shares_dimensions;
+    const bool follows = output_->holds_attribute != nullptr && !is_plain_copy;
+    if (!may_pack && !(follows && (plan.converted || !same_family_))) {
+      return {};
+    }
+    Attributes attributes = source_->attributes(plan.source);
+    if (may_pack && plan_packing(relayout, attributes, selection_.pack, pick.named)) {
+      has_packing_ = true;
+    } else if (follows && plan.recast && plan.recast->values) {
+      plan.attributes = recast_attributes(attributes, plan, source_->marks_unwritten(plan.source));
+    }
+    if (follows && plan.converted) {
+      std::ranges::move(follow_affine(attributes, plan), std::back_inserter(plan.attributes));
+    }
+    apply_changes(attributes, plan.attributes);
+    return attributes;
+  }
+
+  void add_array(std::size_t i, const FlippedDimensions& flipped) {
+    const ArrayInfo& input = contents_->arrays[i];
+    const Pick& pick = picks_[i];
+    if (!input.immovable.empty() && !same_family_) {
+      if (pick.selected) {
+        const bool is_lacking = input.immovable.find(", which restride ") != std::string::npos;
+        throw Error(ErrorCode::unsupported,
+                    (input.name.empty() ? "it" : in_quotes(input.name)) + " " + input.immovable +
+                        (is_lacking ? ";" : ", which only a file of the input's format can hold; write one, or") +
+                        " name other arrays in " + option("select") + " to leave it out");
+      }
+      immovable_.push_back(input.name);
+      return;
+    }
+    Relayout relayout = naming(input.name, [&] { return rearrange(i); });
+    ArrayPlan& plan = relayout.plan;
+    plan.source = i;
+    const bool is_flipped = flipped.follow(relayout, pick.rule);
+    const std::string letters = letters_of(plan.output);
+    name_dimensions(plan, output_->dimensions >= Dimensions::own && !same_family_ ? letters : "");
+    const Attributes attributes = naming(input.name, [&] {
+      if (!same_family_) {
+        unfold(relayout);
+      }
+      if (output_->needs_column_major) {
+        make_column_major(relayout);
+      }
+      return follow_attributes(relayout);
+    });
+    const bool takes_any_type = same_family_ && output_->copies != nullptr;
+    if (!takes_any_type &&
+        !has_type(*output_, plan.output, pick.selected, picks_.size() > 1 && selection_.offers_select)) {
+      plan_.losses.push_back("array " + in_quotes(input.name) + ", as " + std::string(output_->name) +
+                             " has no type for " + printable(plan.output.element.name));
+      return;
+    }
+    fit_to_format(plan, takes_any_type);
+    naming(input.name, [&] {
+      selection_.chunks.plan(plan, letters, *output_, pick.selected, pick.named, selection_.largest_chunk);
+      plan_fill(plan, attributes, output_->chunks != nullptr && output_->chunks->cut == ChunkSupport::Cut::if_needed);
+    });
+    const bool is_idle = pick.choice == Choice::carry || pick.choice == Choice::copy || pick.own_rule;
+    const bool listed =
+        is_flipped || !is_idle || plan.rechunked || plan.recast || (pick.choice != Choice::carry && plan.converted);
+    plan_.arrays.push_back(std::move(plan));
+    plan_.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes});
+  }
+
+  /// Adapts the name, the byte order and the record to what the format stores.
+  void fit_to_format(ArrayPlan& plan, bool takes_any_type) {
+    ArrayInfo& output = plan.output;
+    if (output_->holds_many && !output_->holds_unnamed && output.name.empty() && contents_->arrays.size() == 1) {
+      output.name = "data";
+    }
+    if (!output_->holds_layout) {
+      if (const auto blocks = output.layout.find('[') == std::string::npos ? std::nullopt : recorded_layout(output);
+          blocks && blocks->size() != blocks->stored_size()) {
+        plan_.warnings.push_back("the output cannot record how much of the last block is padding; read it with " +
+                                 option("source", output.layout));
+      }
+      output.layout.clear();
+    }
+    if (!plan.input.layout.empty() && output.layout.empty()) {
+      forgotten_.push_back(plan.input.name);
+    }
+    if (!takes_any_type && output_->stored_element != nullptr && output.immovable.empty()) {
+      output.element = output_->stored_element(output);
+      plan.converted = plan.converted || output.element.big_endian != plan.input.element.big_endian;
+    }
+  }
+
+  Reader* source_;
+  const Contents* contents_;
+  std::optional<Contents> renamed_;
+  Selection selection_;
+  const FileFormat* output_;
+  bool same_family_;
+  std::vector<Pick> picks_;
+  FilePlan plan_;
+  std::vector<std::string> forgotten_;
+  std::vector<std::string> immovable_;
+  bool has_packing_ = false;
+};
 
 }  // namespace
 
-FilePlan plan_file(const Contents& contents, const Selection& selection, const FileFormat& output, bool same_family) {
-  FilePlan plan;
-  std::vector<Pick> picks = pick_arrays(contents, selection, plan.warnings);
-  // Where the coordinates go on describing the data, only their own names let them be cast or normalised.
-  const auto keeps_values = [&](std::size_t i) {
-    return same_family && !picks[i].named && contents.arrays[i].role != Role::data;
-  };
-  const FlippedDimensions flipped(contents, picks);
-  std::vector<std::string> picked;
-  std::vector<std::string> left_out;
-  std::vector<std::string> forgotten;
-  std::vector<std::string> immovable;
-  for (std::size_t i = 0; i < picks.size(); ++i) {
-    if (picks[i].choice == Choice::transform && keeps_values(i)) {
-      picks[i].choice = Choice::carry;
-    }
-    (picks[i].choice == Choice::carry ? left_out : picked).push_back(contents.arrays[i].name);
-  }
-  if (!output.holds_many && picked.size() != 1) {
-    throw Error(ErrorCode::unsupported,
-                "a file of the format " + std::string(output.name) + " holds exactly one array, and " +
-                    (picked.empty() ? "there is none"
-                                    : "there are " + names_text(picked) + "; pick one with " + option("select") +
-                                          ", or write " + selection.extensions_for_many));
-  }
-  plan.arrays.reserve(picks.size());
-  plan.treatments.reserve(picks.size());
-  for (std::size_t i = 0; i < picks.size(); ++i) {
-    const bool carried = picks[i].choice == Choice::carry;
-    if (carried && !output.holds_many) {
-      continue;
-    }
-    if (const ArrayInfo& array = contents.arrays[i]; !array.immovable.empty() && !same_family) {
-      if (picks[i].selected) {
-        throw Error(ErrorCode::unsupported,
-                    in_quotes(array.name) + " " + array.immovable +
-                        ", which only a file of the input's format can hold; write one, or name other arrays in " +
-                        option("select") + " to leave it out");
-      }
-      immovable.push_back(array.name);
-      continue;
-    }
-    Relayout relayout = naming(contents.arrays[i].name, [&] {
-      return plan_array(contents.arrays[i], picks[i], selection, keeps_values(i) ? Transform() : selection.transform,
-                        output);
-    });
-    const bool is_flipped = flipped.follow(relayout, picks[i].rule);
-    name_dimensions(relayout.plan);
-    relayout.plan.source = i;
-    if (!same_family) {
-      naming(contents.arrays[i].name, [&] { unfold(relayout); });
-    }
-    if (const ArrayInfo& array = relayout.plan.output;
-        !has_type(output, array, picks[i].selected, picks.size() > 1 && selection.offers_select)) {
-      plan.losses.push_back("array " + in_quotes(array.name) + ", as " + std::string(output.name) +
-                            " has no type for " + printable(array.element.name));
-      continue;
-    }
-    if (const auto blocks = output.holds_layout || relayout.plan.output.layout.find('[') == std::string::npos
-                                ? std::nullopt
-                                : recorded_layout(relayout.plan.output);
-        blocks && blocks->size() != blocks->stored_size()) {
-      plan.warnings.push_back("the output cannot record how much of the last block is padding; read it with " +
-                              option("source", relayout.plan.output.layout));
-    }
-    fit_to_format(relayout.plan, output, contents.arrays.size() == 1);
-    if (!contents.arrays[i].layout.empty() && relayout.plan.output.layout.empty()) {
-      forgotten.push_back(contents.arrays[i].name);
-    }
-    const bool listed = is_flipped || (!carried && (picks[i].choice != Choice::copy || relayout.plan.converted));
-    plan.arrays.push_back(std::move(relayout.plan));
-    plan.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes});
-  }
-  warn_of_optimiser_state(plan);
-  if (!output.holds_many && !left_out.empty()) {
-    plan.losses.push_back("other arrays: " + names_text(left_out));
-  }
-  if (!immovable.empty()) {
-    plan.losses.push_back("arrays that only its own format can hold: " + names_text(immovable));
-  }
-  if (!forgotten.empty()) {
-    plan.losses.push_back("record of the axes of " + names_text(forgotten));
-  }
-  return plan;
+FilePlan plan_file(Reader& source, Selection selection, const FileFormat& output, bool same_family) {
+  return Planner(source, std::move(selection), output, same_family).run();
 }
 
 }  // namespace restride::files

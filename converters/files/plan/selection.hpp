@@ -16,6 +16,7 @@ struct Treatment {
   /// As in `Relayout`.
   std::string input_axes{};
   std::string output_axes{};
+  std::int64_t scratch_bytes = 0;  ///< As in `Route`, once that is known.
 };
 
 /// The arrays of an output. The first two lists run in step.
@@ -30,7 +31,8 @@ struct FilePlan {
 /// Throws if a glob, a rule or the layout request fits no array, or if `output` cannot hold those that are picked.
 /// Unless `output` is of the input's family, arrays that it cannot hold and that are not selected are left out, as a
 /// loss, and the plan is for an `UnfoldedReader`.
-[[nodiscard]] FilePlan plan_file(const Contents& contents, const Selection& selection, const FileFormat& output,
+/// It asks `source` only for its headers.
+[[nodiscard]] FilePlan plan_file(Reader& source, Selection selection, const FileFormat& output,
                                  bool same_family = false);
 
 }  // namespace restride::files

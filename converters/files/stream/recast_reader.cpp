@@ -53,7 +53,8 @@ void RecastReader::recast(std::size_t array, const Recast& recast, bool counts_c
   }
   ArrayInfo& info = changed_->arrays[array];
   const std::optional<DType> type = number_type(info.element);
-  entries_[array] = {&recast, counts_clamped && type && recast.values && may_saturate(*type, *recast.values)};
+  entries_[array] = {&recast,
+                     counts_clamped && type && recast.values && !recast.packing && may_saturate(*type, *recast.values)};
   info.element = recast.element;
   info.shape = recast.shape;
   info.column_major = false;
@@ -169,10 +170,40 @@ void RecastReader::convert(std::size_t array, const Box& part, const Box& piece,
   };
   const DType from = recast.values ? DType(element.name) : DType::opaque(element.size);
   const TensorView source = view(buffer_.data(), from, piece);
+  if (recast.packing) {
+    repack(view(buffer_.data(), recast.packing->stored, piece), view(destination, *values.dtype, box), *recast.packing,
+           thread_count(context_.threads));
+    return;
+  }
   source.copy_to(view(destination, values.dtype.value_or(from), box), context_, values);
   if (entry.counts_clamped) {
     entry.clamped += count_saturated(source, values);
   }
+}
+
+ValueRange measure_range(Reader& stored, const ArrayPlan& plan, std::int64_t memory,
+                         const std::function<void(std::int64_t)>& advance) {
+  const ElementType& element = plan.input.element;
+  const Packing& packing = *plan.recast->packing;
+  ValueRange range;
+  if (plan.input.bytes() == 0) {
+    return range;
+  }
+  Access access = stored.access(plan.source);
+  const Extents shape = plan.input.stored_shape();
+  std::ranges::transform(access.chunk, shape, access.chunk.begin(), std::ranges::min);
+  const Tiling tiling = natural_tiling(shape, access, element.size, memory);
+  ByteBuffer buffer;
+  for (std::int64_t number = 0; number < tiling.size(); ++number) {
+    if (const Box box = tiling[number]; box.elements() > 0) {
+      const std::span bytes = buffer.take(static_cast<std::size_t>(box.elements() * element.size));
+      stored.read(plan.source, box, bytes);
+      match_byte_order(element, little_endian(element), bytes);
+      range.include(TensorView(bytes.data(), packing.stored, Layout(Format("X"), {box.elements()})), packing);
+      advance(std::ssize(bytes));
+    }
+  }
+  return range;
 }
 
 }  // namespace restride::files

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "files/plan/packing.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/tensor_view.hpp"
 
@@ -45,5 +46,9 @@ class RecastReader final : public Reader {
   std::unordered_map<std::size_t, Entry> entries_;
   std::vector<std::byte> buffer_;
 };
+
+/// Reads all of an array that is to be packed, through a buffer of `memory` bytes. `advance` gets those of each read.
+[[nodiscard]] ValueRange measure_range(Reader& stored, const ArrayPlan& plan, std::int64_t memory,
+                                       const std::function<void(std::int64_t)>& advance);
 
 }  // namespace restride::files

@@ -1,12 +1,13 @@
 #include "files/stream/scratch.hpp"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
 
-#include "files/io/system.hpp"
+#include "files/io/input_file.hpp"
 #include "files/plan/move.hpp"
 #include "files/plan/schedule.hpp"
 #include "restride/tensor_view.hpp"
@@ -29,14 +30,13 @@ Descriptor open_nameless(const std::string& folder) {
   return file;
 }
 
-/// Some count is not positive if they do not meet.
-Box intersection(const Box& a, const Box& b) {
-  Box result = a;
+bool meet(const Box& a, const Box& b) {
   for (std::size_t axis = 0; axis < a.start.size(); ++axis) {
-    result.start[axis] = std::max(a.start[axis], b.start[axis]);
-    result.count[axis] = std::min(a.start[axis] + a.count[axis], b.start[axis] + b.count[axis]) - result.start[axis];
+    if (a.start[axis] >= b.start[axis] + b.count[axis] || b.start[axis] >= a.start[axis] + a.count[axis]) {
+      return false;
+    }
   }
-  return result;
+  return true;
 }
 
 Box shifted(Box box, const Extents& by, int sign) {
@@ -48,15 +48,27 @@ Box shifted(Box box, const Extents& by, int sign) {
 
 }  // namespace
 
-Scratch::Scratch(const std::string& output, std::int64_t element_size, Context context)
+Scratch::Scratch(const std::string& output, std::int64_t element_size, std::vector<std::byte> fill, Context context)
     : name_("the scratch file beside " + output),
       descriptor_(open_nameless(directory_of(output))),
       element_size_(element_size),
-      context_(std::move(context)) {
+      context_(std::move(context)),
+      fill_(std::move(fill)) {
   if (!descriptor_.is_open()) {
     throw io_error("create", name_);
   }
   staging_.resize(static_cast<std::size_t>(std::max(staging_bytes, element_size)));
+}
+
+void Scratch::check_room(std::int64_t bytes) const {
+  struct statvfs disk{};
+  // Some network file systems report no size.
+  if (::fstatvfs(descriptor_.get(), &disk) == 0 && disk.f_blocks > 0 && disk.f_frsize > 0 &&
+      static_cast<std::uint64_t>(bytes) / disk.f_frsize > disk.f_bfree) {
+    throw SystemError(ENOSPC, "cannot write " + name_ + ": it needs " + std::to_string(bytes) +
+                                  " bytes, and the disk has " + std::to_string(disk.f_bfree * disk.f_frsize) +
+                                  "; write to another disk, or give a larger " + option("memory"));
+  }
 }
 
 void Scratch::write(const Box& box, const std::byte* bytes) {
@@ -64,6 +76,15 @@ void Scratch::write(const Box& box, const std::byte* bytes) {
   const std::int64_t size = box.elements() * element_size_;
   write_all(descriptor_, end_, {bytes, static_cast<std::size_t>(size)}, name_);
   end_ += size;
+}
+
+void Scratch::adopt(const Box& box, const std::string& path) {
+  if (others_.empty() || others_.back() != path) {
+    others_.push_back(path);
+    end_ = 0;
+  }
+  pieces_.push_back({box, end_, others_.size()});
+  end_ += box.elements() * element_size_;
 }
 
 void Scratch::read_bytes(std::int64_t offset, std::span<std::byte> buffer) const {
@@ -82,18 +103,24 @@ void Scratch::read(const Box& box, std::byte* buffer) {
   const DType dtype = DType::opaque(element_size_);
   const Axes axes = placeholder_axes(box.count.size());
   const Extents strides = dense_strides(box.count);
+  if (!fill_.empty()) {
+    TensorView(fill_.data(), dtype, Layout(axes, box.count, Extents(strides.size())))
+        .copy_to(TensorView(buffer, dtype, Layout(axes, box.count, strides)), context_);
+  }
   for (const Piece& piece : pieces_) {
-    const Box shared = intersection(box, piece.box);
-    if (std::ranges::any_of(shared.count, [](std::int64_t count) { return count <= 0; })) {
+    if (!meet(box, piece.box)) {
       continue;
     }
+    const Box shared = intersection(box, piece.box);
+    const auto other = piece.file == 0 ? nullptr : std::make_unique<InputFile>(others_[piece.file - 1]);
     const Grid parts{shared.count, natural_tile(shared.count, {}, element_size_, staging_bytes)};
     for (std::int64_t number = 0; number < parts.size(); ++number) {
       const Box part = shifted(parts[number], shared.start, 1);
       std::span<std::byte> rest = staging_;
       for_each_run(piece.box.count, shifted(part, piece.box.start, -1), [&](std::int64_t first, std::int64_t count) {
         const auto bytes = static_cast<std::size_t>(count * element_size_);
-        read_bytes(piece.offset + first * element_size_, rest.first(bytes));
+        const std::int64_t offset = piece.offset + first * element_size_;
+        other ? other->read(offset, rest.first(bytes)) : read_bytes(offset, rest.first(bytes));
         rest = rest.subspan(bytes);
       });
       const Extents start = shifted(part, box.start, -1).start;

@@ -27,8 +27,11 @@ bool SparseTiles::add_written(Reader& reader, std::size_t array, const SplitShap
     return false;
   }
   return std::ranges::all_of(written->numbers, [&](std::int64_t number) {
-    for_each_piece(move.to_destination(source.around(written->chunks[number])), grid_.tile,
-                   [&](const Box& piece) { numbers_.insert(grid_.number_at(piece.start)); });
+    for_each_piece(move.to_destination(source.around(written->chunks[number])), grid_.tile, [&](const Box& piece) {
+      numbers_.insert(grid_.number_at(piece.start));
+      ++visits_;
+    });
+    ++chunks_;
     return std::ssize(numbers_) <= grid_.size() / 2;
   });
 }

@@ -20,11 +20,16 @@ class SparseTiles {
   void add_unwritten();
 
   [[nodiscard]] const Grid& grid() const noexcept { return grid_; }
+  /// How many chunks were written, and how often a tile meets one.
+  [[nodiscard]] std::int64_t chunks() const noexcept { return chunks_; }
+  [[nodiscard]] std::int64_t visits() const noexcept { return visits_; }
   [[nodiscard]] std::vector<std::int64_t> numbers() const { return {numbers_.begin(), numbers_.end()}; }
 
  private:
   Grid grid_;
   std::set<std::int64_t> numbers_;
+  std::int64_t chunks_ = 0;
+  std::int64_t visits_ = 0;
 };
 
 }  // namespace restride::files

@@ -16,7 +16,7 @@ SplitShape::SplitShape(Extents stored, Extents split) : stored_(std::move(stored
 }
 
 Access SplitShape::translate(const Access& access) const {
-  Access result{.kind = access.kind, .chunk = Extents(split_.size(), 1)};
+  Access result{.kind = access.kind, .chunk = Extents(split_.size(), 1), .batch = access.batch};
   for (std::size_t axis = 0; access.kind == Access::Kind::chunked && axis < stored_.size(); ++axis) {
     std::int64_t rest = std::max<std::int64_t>(access.chunk.at(axis), 1);
     for (std::size_t part = bounds_[axis + 1]; part-- > bounds_[axis];) {

@@ -15,6 +15,9 @@ class UnfoldedReader final : public Reader {
     return changed_ ? *changed_ : folded_->contents();
   }
   [[nodiscard]] Access access(std::size_t array) const override;
+  [[nodiscard]] std::optional<Written> written(std::size_t array) override {
+    return folded_->contents().arrays[array].subarray ? std::nullopt : folded_->written(array);
+  }
   void read(std::size_t array, const Box& box, std::span<std::byte> buffer) override;
 
  private:

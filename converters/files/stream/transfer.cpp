@@ -1,14 +1,14 @@
 #include "files/stream/transfer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
-#include "files/model/array_info.hpp"
+#include "files/io/output_file.hpp"
 #include "files/plan/recast.hpp"
 #include "files/stream/pipeline.hpp"
 #include "files/stream/scratch.hpp"
-#include "files/stream/sparse_tiles.hpp"
 #include "files/stream/split_shape.hpp"
 
 namespace restride::files {
@@ -48,9 +48,9 @@ void Transfer::Buffer::reserve(std::int64_t bytes, Device device, const Context&
 Transfer::Transfer(Reader& reader, Writer& writer, Options options)
     : reader_(&reader), writer_(&writer), options_(std::move(options)) {}
 
-void Transfer::carry(std::size_t array, const ArrayPlan& plan, const Move& move) {
+std::int64_t Transfer::carry(std::size_t array, const ArrayPlan& plan, const Move& move) {
   if (plan.output.bytes() == 0) {
-    return;
+    return 0;
   }
   const Recast* recast = plan.recast.get();
   const std::int64_t size = plan.output.element.size;
@@ -58,12 +58,19 @@ void Transfer::carry(std::size_t array, const ArrayPlan& plan, const Move& move)
   const Extents& moved_shape = recast != nullptr ? recast->moved_shape : output_shape;
   const SplitShape source(recast != nullptr ? recast->shape : plan.input.stored_shape(), move.source_shape());
   const SplitShape destination(moved_shape, move.destination_shape());
-  Access writing = writer_->access(array);
-  writing.chunk.resize(moved_shape.size(), 1);
-  Pass pass{
+  const Route route =
+      plan_route(*reader_, plan, move, writer_->access(array), writer_->fills_unwritten(array), options_.memory / 4);
+
+  // Two passes, and tiles that are skipped, are reported as the one pass over all that they stand for.
+  const std::int64_t total = moved_bytes(plan);
+  const auto work = static_cast<long double>(route.first.elements()) * size +
+                    static_cast<long double>(route.second ? route.second->elements() : 0) * size;
+  long double done = 0;
+  std::int64_t reported = 0;
+  const auto report = [&](std::int64_t now) { options_.advance(now - std::exchange(reported, now)); };
+  const Pass pass{
       .move = &move,
-      .schedule = plan_schedule(move, source.translate(reader_->access(plan.source)), destination.translate(writing),
-                                size, options_.memory / 4),
+      .leg = &route.first,
       .from = recast != nullptr ? recast->element : plan.input.element,
       .to = plan.output.element,
       .read = [&](const Box& box, std::byte* buffer) { source.read(*reader_, plan.source, box, buffer); },
@@ -76,76 +83,107 @@ void Transfer::carry(std::size_t array, const ArrayPlan& plan, const Move& move)
               bytes += stored.elements() * size;
             });
           },
-      .advance = options_.advance,
+      .advance =
+          [&](std::int64_t bytes) {
+            report(std::min(std::llround((done += bytes) / work * total), static_cast<long long>(total)));
+          },
   };
-  if (writer_->fills_unwritten(array) && moved_shape == output_shape) {
-    SparseTiles sparse(move.destination_shape(), destination.translate(writing), size);
-    const Grid& grid = sparse.grid();
-    if (product(grid.tile) * size <= options_.memory / 4 && sparse.add_written(*reader_, plan.source, source, move)) {
-      pass.schedule = {.tile = move.unpermute(grid.tile)};
-      pass.tiles = sparse.numbers();
-      std::int64_t skipped = product(grid.shape);
-      for (const std::int64_t number : *pass.tiles) {
-        skipped -= grid[number].elements();
-      }
-      options_.advance(skipped * size);
-    }
+  if (route.second) {
+    run_twice(array, plan, route, pass);
+  } else if (!options_.part || options_.part->pass == 1) {
+    run(pass, array);
   }
-  if (!pass.schedule.second_tile) {
-    run(pass);
-    return;
+  if (reported < total) {
+    report(total);
   }
-
-  Scratch scratch(options_.output, size, options_.context);
-  std::int64_t both_passes = 0;
-  pass.advance = [&](std::int64_t bytes) {
-    const std::int64_t before = std::exchange(both_passes, both_passes + bytes);
-    options_.advance(both_passes / 2 - before / 2);
-  };
-  const Move stay = Move::identity(move.destination_shape());
-  const Pass second{.move = &stay,
-                    .schedule = {.tile = *pass.schedule.second_tile},
-                    .from = pass.to,
-                    .to = pass.to,
-                    .read = [&](const Box& box, std::byte* buffer) { scratch.read(box, buffer); },
-                    .write = pass.write,
-                    .advance = pass.advance};
-  pass.write = [&](const Box& box, const std::byte* bytes) { scratch.write(box, bytes); };
-  run(pass);
-  run(second);
+  return route.scratch_bytes;
 }
 
-void Transfer::run(const Pass& pass) {
-  const Move& move = *pass.move;
-  const Schedule& schedule = pass.schedule;
-  const Grid grid = schedule.source_leads ? Grid{move.source_shape(), schedule.tile}
-                                          : Grid{move.destination_shape(), move.permute(schedule.tile)};
-  const auto source_box = [&](std::int64_t item) {
-    const Box box = grid[pass.tiles ? (*pass.tiles)[item] : item];
-    return schedule.source_leads ? box : move.to_source(box);
+std::pair<std::int64_t, std::int64_t> Transfer::share_of(const Leg& leg, std::size_t array, std::int64_t part) const {
+  const std::int64_t parts = options_.part ? options_.part->count : 1;
+  part = (part + static_cast<std::int64_t>(array)) % parts;
+  return {leg.first_of(part, parts), leg.first_of(part + 1, parts)};
+}
+
+void Transfer::run_twice(std::size_t array, const ArrayPlan& plan, const Route& route, Pass first) {
+  const std::int64_t size = first.to.size;
+  const std::optional<Part>& part = options_.part;
+  const auto path_of = [&](std::int64_t number) {
+    return part->folder + "/" + std::to_string(array) + "-" + std::to_string(number);
   };
-  const std::int64_t tile_bytes = product(schedule.tile) * pass.from.size;
-  for (std::int64_t slot = 0; slot < std::min<std::int64_t>(grid.size(), 2); ++slot) {
+  if (part && part->pass == 0) {
+    OutputFile file(path_of(part->number), Existing::replace);
+    std::int64_t end = 0;
+    first.write = [&](const Box& box, const std::byte* bytes) {
+      file.write(std::exchange(end, end + box.elements() * size),
+                 {bytes, static_cast<std::size_t>(box.elements() * size)});
+    };
+    run(first, array);
+    file.publish();
+    return;
+  }
+  std::vector<std::byte> fill = route.first.numbers ? plan.output.chunking->fill : std::vector<std::byte>();
+  match_byte_order(little_endian(first.to), first.to, fill);
+  Scratch scratch(options_.output, size, fill, options_.context);
+  const Move stay = Move::identity(first.move->destination_shape());
+  const Pass second{.move = &stay,
+                    .leg = &*route.second,
+                    .from = first.to,
+                    .to = first.to,
+                    .read = [&](const Box& box, std::byte* buffer) { scratch.read(box, buffer); },
+                    .write = first.write,
+                    .advance = first.advance};
+  for (std::int64_t number = 0; part && number < part->count; ++number) {
+    for (auto [item, end] = share_of(route.first, array, number); item < end; ++item) {
+      if (const Box box = route.first[item]; box.elements() > 0) {
+        scratch.adopt(first.move->to_destination(box), path_of(number));
+      }
+    }
+  }
+  if (!part) {
+    scratch.check_room(route.scratch_bytes);
+    first.write = [&](const Box& box, const std::byte* bytes) { scratch.write(box, bytes); };
+    run(first, array);
+  }
+  run(second, array);
+}
+
+void Transfer::run(const Pass& pass, std::size_t array) {
+  const Move& move = *pass.move;
+  const Leg& leg = *pass.leg;
+  const auto [first, end] = share_of(leg, array, options_.part ? options_.part->number : 0);
+  const auto source_box = [&, first = first](std::int64_t item) {
+    return leg.source_leads ? leg[first + item] : move.to_source(leg[first + item]);
+  };
+  const auto unless_empty = [&](const auto& stage) {
+    return [&source_box, stage](std::int64_t item) {
+      if (const Box box = source_box(item); box.elements() > 0) {
+        stage(box, item % 2);
+      }
+    };
+  };
+  const std::int64_t tile_bytes = product(leg.tiling.tile) * pass.from.size;
+  for (std::int64_t slot = 0; slot < std::min<std::int64_t>(end - first, 2); ++slot) {
     inbound_[slot].reserve(tile_bytes, host(), options_.context);
     outbound_[slot].reserve(tile_bytes, host(), options_.context);
   }
-  run_pipeline(
-      pass.tiles ? std::ssize(*pass.tiles) : grid.size(),
-      [&](std::int64_t item) { pass.read(source_box(item), inbound_[item % 2].data()); },
-      [&](std::int64_t item) {
-        const Box box = source_box(item);
-        const std::int64_t bytes = box.elements() * pass.from.size;
-        Buffer& from = inbound_[item % 2];
-        Buffer& to = outbound_[item % 2];
-        if (move.rearranges()) {
-          rearrange(move, box.count, DType::opaque(pass.from.size), from.data(), to.data());
-        } else {
-          std::swap(from, to);
-        }
-        match_byte_order(pass.from, pass.to, {to.data(), static_cast<std::size_t>(bytes)});
-        pass.advance(bytes);
-      },
-      [&](std::int64_t item) { pass.write(move.to_destination(source_box(item)), outbound_[item % 2].data()); });
+  run_pipeline(end - first,
+               unless_empty([&](const Box& box, std::int64_t slot) { pass.read(box, inbound_[slot].data()); }),
+               unless_empty([&](const Box& box, std::int64_t slot) {
+                 const std::int64_t bytes = box.elements() * pass.from.size;
+                 Buffer& from = inbound_[slot];
+                 Buffer& to = outbound_[slot];
+                 if (move.rearranges()) {
+                   rearrange(move, box.count, DType::opaque(pass.from.size), from.data(), to.data());
+                 } else {
+                   std::swap(from, to);
+                 }
+                 match_byte_order(pass.from, pass.to, {to.data(), static_cast<std::size_t>(bytes)});
+                 pass.advance(bytes);
+               }),
+               unless_empty([&](const Box& box, std::int64_t slot) {
+                 pass.write(move.to_destination(box), outbound_[slot].data());
+               }));
 }
 
 void Transfer::rearrange(const Move& move, const Extents& count, DType dtype, std::byte* from, std::byte* to) {

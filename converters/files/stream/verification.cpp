@@ -131,11 +131,12 @@ class Hasher {
   std::uint64_t hash_all(const Side& side, const Move& move) {
     const Places places = places_in_output(move);
     const SplitShape shape = side.seen_as(move);
-    const Grid grid{places.shape, natural_tile(places.shape, shape.translate(side.reader->access(side.array)),
-                                               side.as.size, capacity_)};
+    const Tiling tiling =
+        natural_tiling(places.shape, shape.translate(side.reader->access(side.array)), side.as.size, capacity_);
     std::uint64_t sum = 0;
-    for (std::int64_t number = 0; number < grid.size(); ++number) {
-      sum += hash(side, shape, grid[number], places);
+    for (std::int64_t number = 0; number < tiling.size(); ++number) {
+      const Box box = tiling[number];
+      sum += box.elements() == 0 ? 0 : hash(side, shape, box, places);
     }
     return sum;
   }
@@ -183,15 +184,25 @@ void verify(Reader& input, const FilePlan& plan, const Writer& writer, Reader& w
     }
     require(found != by_name.end(), "is missing");
     const ArrayInfo& actual = arrays[found->second];
-    require(actual.shape == expected.shape && actual.column_major == expected.column_major,
+    const auto shape_of = [&](const ArrayInfo& array) {
+      Extents shape = array.shape;
+      std::erase(shape, format.drops_unit_axes ? 1 : -1);
+      return shape;
+    };
+    require(shape_of(actual) == shape_of(expected) &&
+                (actual.column_major == expected.column_major || is_text(actual.element)),
             "has another shape or order");
+    // Strings of a fixed width may have become strings of any length, which are always read row-major.
+    if (is_text(actual.element) && (!is_text(expected.element) || expected.column_major)) {
+      continue;
+    }
     require(actual.element.size == expected.element.size && actual.immovable.empty(), "has another type");
     require(actual.layout == expected.layout, "records other axes");
     if (expected.bytes() > 0) {
       const ElementType& as = has_header ? expected.element : actual.element;
       const auto& recast = plan.arrays[i].recast;
-      const Extents shape = recast ? recast->moved_shape : actual.stored_shape();
-      if (shape != actual.stored_shape()) {
+      const Extents shape = recast ? recast->moved_shape : expected.stored_shape();
+      if (shape != expected.stored_shape()) {
         zeros = {.element = actual.element, .shape = shape};
         uncropped.recast(found->second, zeros);
       }

@@ -42,6 +42,9 @@ using Listener = std::optional<nb::callable>;
 using Strings = std::vector<std::string>;
 using MaybeText = std::optional<std::string>;
 using Reading = std::tuple<std::string, std::string, std::optional<files::Extents>, std::optional<std::int64_t>>;
+/// Chunks, shards, the compression, Zarr's version, the type to pack into, and whether to unpack.
+using Storing = std::tuple<files::AxisExtents, files::AxisExtents, MaybeText, int, MaybeText, bool>;
+using MaybePart = std::optional<std::tuple<std::string, int, std::int64_t, std::int64_t>>;
 
 /// Completes any of the options for reading.
 template <class Options>
@@ -102,34 +105,44 @@ auto run(const Listener& progress, const Call& call) {
 nb::tuple convert(const std::string& input, const std::string& output, const MaybeText& source, const MaybeText& target,
                   const Strings& select, const Strings& rules, const Reading& reading, bool force, bool skip_existing,
                   bool verify, bool dry_run, const std::string& memory, const std::string& device, int threads,
-                  const nb::tuple& values, const Listener& progress) {
+                  const nb::tuple& values, const Storing& storing, const MaybePart& part, const Listener& progress) {
   const Transform transform =
       parse_transform(values[0], values[1], values[2], values[3], nb::cast<bool>(values[4]), values[5]);
   const files::Report report = run(progress, [&](const Poll& poll) {
-    return files::convert(input, output,
-                          with<files::ConvertOptions>({.source = source,
-                                                       .target = target,
-                                                       .select = select,
-                                                       .rules = rules,
-                                                       .dtype = transform.dtype,
-                                                       .scale = transform.scale,
-                                                       .mean = transform.mean,
-                                                       .std = transform.std,
-                                                       .inverse = transform.inverse,
-                                                       .pad = transform.pad,
-                                                       .force = force,
-                                                       .skip_existing = skip_existing,
-                                                       .verify = verify,
-                                                       .dry_run = dry_run,
-                                                       .memory = files::parse_size(memory),
-                                                       .device = Device::parse(device),
-                                                       .threads = threads,
-                                                       .progress = poll},
-                                                      reading));
+    const auto& [chunks, shards, compress, zarr_format, pack, unpack] = storing;
+    const auto options = with<files::ConvertOptions>({.source = source,
+                                                      .target = target,
+                                                      .select = select,
+                                                      .rules = rules,
+                                                      .dtype = transform.dtype,
+                                                      .scale = transform.scale,
+                                                      .mean = transform.mean,
+                                                      .std = transform.std,
+                                                      .inverse = transform.inverse,
+                                                      .pad = transform.pad,
+                                                      .chunks = chunks,
+                                                      .shards = shards,
+                                                      .compress = compress,
+                                                      .zarr_format = zarr_format,
+                                                      .pack = pack ? std::optional(DType(*pack)) : std::nullopt,
+                                                      .unpack = unpack,
+                                                      .force = force,
+                                                      .skip_existing = skip_existing,
+                                                      .verify = verify,
+                                                      .dry_run = dry_run,
+                                                      .memory = files::parse_size(memory),
+                                                      .device = Device::parse(device),
+                                                      .threads = threads,
+                                                      .progress = poll},
+                                                     reading);
+    if (part) {
+      files::convert_part({input, output}, options, {get<0>(*part), get<1>(*part), get<2>(*part), get<3>(*part)});
+    }
+    return part ? files::Report() : files::convert(input, output, options);
   });
   nb::list arrays;
   for (const files::ArrayReport& array : report.arrays) {
-    arrays.append(nb::make_tuple(array.output.name, array.output.shape, array.converted));
+    arrays.append(nb::make_tuple(array.output.name, array.output.shape, array.converted, array.scratch_bytes));
   }
   return nb::make_tuple(report.skipped, arrays, report.warnings);
 }
@@ -201,10 +214,11 @@ nb::tuple inspect(const std::string& path, bool attributes, const Reading& readi
   });
   nb::dict arrays;
   for (const files::ArrayHeader& array : file.arrays) {
-    arrays[nb::cast(array.name)] =
-        nb::make_tuple(nb::tuple(nb::cast(array.shape)), array.dtype, array.descr, array.big_endian,
-                       std::string(array.column_major ? "F" : "C"), array.bytes, array.layout,
-                       nb::tuple(nb::cast(array.dimensions)), dict_of(array.attributes), array.immovable);
+    arrays[nb::cast(array.name)] = nb::make_tuple(
+        nb::tuple(nb::cast(array.shape)), array.dtype, array.descr, array.big_endian,
+        std::string(array.column_major ? "F" : "C"), array.bytes, array.layout, nb::tuple(nb::cast(array.dimensions)),
+        dict_of(array.attributes), array.immovable, nb::tuple(nb::cast(array.chunks)),
+        nb::tuple(nb::cast(array.shards)), nb::tuple(nb::cast(array.codecs)));
   }
   return nb::make_tuple(file.format, file.version, file.bytes, arrays, dict_of(file.attributes), file.writer,
                         file.also_holds, file.warnings);
@@ -233,6 +247,15 @@ void bind(nb::module_& module) {
 
   module.def("convert", convert)
       .def("plan_batch", plan_batch)
+      .def("publish_parts",
+           [](const std::string& output, const std::string& folder, bool force) {
+             run({}, [&](const Poll&) {
+               const files::Speaking speaking(files::Spelling::python);
+               files::publish_parts(output, folder, force);
+             });
+           })
+      .def("fingerprint",
+           [](const std::string& folder) { return run({}, [&](const Poll&) { return files::fingerprint(folder); }); })
       .def("load", load)
       .def("save", save)
       .def("inspect", inspect);

@@ -1,27 +1,47 @@
 """The calls on files, each a thin caller of its namesake in restride/files.hpp."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple, SupportsFloat
 
 from restride._core import Tensor
-from restride._file_support import Path, Progress, as_list, encode_path, reading, require_files, warn
+from restride._file_support import (
+    Extents,
+    Path,
+    Progress,
+    as_axes,
+    as_extents,
+    as_list,
+    encode_path,
+    reading,
+    require_files,
+    type_name,
+    warn,
+)
 
 
-class FileReport(NamedTuple):
-    """What `convert_file` did. The dicts give each array's shape in the output; the array of a .npy is called ""."""
-
+class _ReportFields(NamedTuple):
     skipped: bool
     converted: dict[str, tuple[int, ...]]
     carried: dict[str, tuple[int, ...]]
     warnings: list[str]
 
 
+class FileReport(_ReportFields):
+    """What `convert_file` did. The dicts give each array's shape in the output; the array of a .npy is called "".
+
+    `scratch_bytes` is the disk that the largest temporary copy takes. It is no item of the tuple.
+    """
+
+    scratch_bytes: int = 0
+
+
 def convert_file(
     input: Path,
     output: Path,
     *,
-    source: str | None = None,
-    target: str | None = None,
+    source: str | Sequence[str] | None = None,
+    target: str | Sequence[str] | None = None,
     select: str | Iterable[str] = (),
     rules: str | Iterable[str] = (),
     dtype: object = None,
@@ -30,6 +50,12 @@ def convert_file(
     std: object = None,
     inverse: bool = False,
     pad: Mapping[str, int] | None = None,
+    chunks: Extents | None = None,
+    shards: Extents | None = None,
+    compress: str | None = None,
+    zarr_format: int | None = None,
+    pack: object = None,
+    unpack: bool = False,
     force: bool = False,
     skip_existing: bool = False,
     verify: bool = False,
@@ -45,35 +71,55 @@ def convert_file(
 ) -> FileReport:
     """Rewrites one file in another layout or file format, which the extension of `output` chooses.
 
-    The keywords are the flags of `restride convert`; `source` is --from and `target` is --to. `dtype` to `pad` are
-    given as for `Tensor.to`. Whatever happens, `output` afterwards names what it named before, or the whole new file.
+    The keywords are the flags of `restride convert`; `source` is --from and `target` is --to. Either may be a list of
+    the names of dimensions. `dtype` to `pad` are given as for `Tensor.to`, and `chunks` and `shards` like
+    `{"time": -1, "lat": 32}`. Whatever happens, `output` afterwards names what it named before, or the whole new file.
     `progress(activity, done, total)` hears of the bytes, and cancels the call by raising.
     """
+    report = run_conversion(locals())
+    warn(report.warnings)
+    return report
+
+
+def run_conversion(arguments: Mapping[str, Any], part: tuple[bytes, int, int, int] | None = None) -> FileReport:
+    """`convert_file` with all its `arguments`, or one `Part` of it, as the C++ engine has that."""
     require_files()
     from restride import _files
 
+    given = SimpleNamespace(**arguments)
+    pack = None if given.pack is None else type_name(given.pack)
     skipped, arrays, warnings = _files.convert(
-        encode_path(input),
-        encode_path(output),
-        source,
-        target,
-        as_list(select),
-        as_list(rules),
-        reading(input_format, input_dtype, shape, offset),
-        bool(force),
-        bool(skip_existing),
-        bool(verify),
-        bool(dry_run),
-        str(memory),
-        str(device),
-        threads,
-        (dtype, scale, mean, std, bool(inverse), pad),
-        progress,
+        encode_path(given.input),
+        encode_path(given.output),
+        as_axes(given.source),
+        as_axes(given.target),
+        as_list(given.select),
+        as_list(given.rules),
+        reading(given.input_format, given.input_dtype, given.shape, given.offset),
+        bool(given.force),
+        bool(given.skip_existing),
+        bool(given.verify),
+        bool(given.dry_run),
+        str(given.memory),
+        str(given.device),
+        given.threads,
+        (given.dtype, given.scale, given.mean, given.std, bool(given.inverse), given.pad),
+        (
+            as_extents(given.chunks),
+            as_extents(given.shards),
+            given.compress,
+            given.zarr_format or 0,
+            pack,
+            bool(given.unpack),
+        ),
+        part,
+        given.progress,
     )
-    warn(warnings)
-    converted = {name: tuple(extents) for name, extents, picked in arrays if picked}
-    carried = {name: tuple(extents) for name, extents, picked in arrays if not picked}
-    return FileReport(skipped, converted, carried, warnings)
+    converted = {name: tuple(extents) for name, extents, picked, _ in arrays if picked}
+    carried = {name: tuple(extents) for name, extents, picked, _ in arrays if not picked}
+    report = FileReport(skipped, converted, carried, warnings)
+    report.scratch_bytes = max((array[3] for array in arrays), default=0)
+    return report
 
 
 def load(
@@ -91,8 +137,8 @@ def load(
     """Reads a file into memory on `device`: a Tensor if its format holds one array, and otherwise a dict by name.
 
     `axes` names those of every array of that rank, or maps globs to axes. Other arrays get the axes that the file
-    records, or else the placeholders P, Q, R, ... `select` has globs for the arrays to read. Blocked axes are
-    written like `NCHW[C4]:C=3`, with the true extent.
+    records or names by letters, or else the placeholders P, Q, R, ... `select` has globs for the arrays to read.
+    Blocked axes are written like `NCHW[C4]:C=3`, with the true extent.
     """
     require_files()
     from restride import _files
@@ -121,11 +167,12 @@ def save(
     require_files()
     from restride import _files
 
+    items = items if isinstance(tensors, Mapping) else [("", tensors)]
     warn(_files.save(encode_path(path), items, bool(force), progress))
 
 
 class ArrayHeader(NamedTuple):
-    """One array, as its file states it. `layout`, `dimensions` and `immovable` are empty where they do not apply."""
+    """One array, as its file states it. `layout` and all after it are empty where they do not apply."""
 
     shape: tuple[int, ...]
     dtype: str
@@ -137,6 +184,9 @@ class ArrayHeader(NamedTuple):
     dimensions: tuple[str, ...]
     attributes: dict[str, Any]
     immovable: str
+    chunks: tuple[int, ...]
+    shards: tuple[int, ...]
+    codecs: tuple[str, ...]
 
 
 class FileHeader(NamedTuple):

@@ -1,11 +1,14 @@
 """What the calls on files share: their arguments, and their warnings."""
 
 import importlib
+import operator
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+Extents = Mapping[str, int] | Sequence[int]
 
 Progress = Callable[[str, int, int], object]
 
@@ -42,13 +45,26 @@ def as_list(texts: str | Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
+def as_axes(axes: str | Sequence[str] | None) -> str | None:
+    """The names of dimensions end with a comma, so that one alone is not taken for letters."""
+    return axes if axes is None or isinstance(axes, str) else "".join(f"{name}," for name in axes)
+
+
+def as_extents(extents: Extents | None) -> list[tuple[str, int]]:
+    pairs = extents.items() if isinstance(extents, Mapping) else [("", extent) for extent in extents or ()]
+    return [(name, operator.index(extent)) for name, extent in pairs]
+
+
+def type_name(dtype: object) -> str:
+    """`dtype` is a name, or a type of NumPy or PyTorch."""
+    return (dtype.__name__ if isinstance(dtype, type) else str(dtype)).rpartition(".")[2]
+
+
 def reading(
     format: str | None, dtype: object, shape: Sequence[int] | None, offset: int | None
 ) -> tuple[str, str, Sequence[int] | None, int | None]:
-    """`dtype` is a name, or a type of NumPy or PyTorch."""
-    name = "" if dtype is None else dtype.__name__ if isinstance(dtype, type) else str(dtype)
     if offset is not None and offset < 0:
         raise ValueError(f"offset is {offset}; give the number of bytes before the data")
     if shape is not None and any(extent < -1 for extent in shape):
         raise ValueError(f"shape is {shape}; extents are not negative, except that one may be -1")
-    return format or "", name.rpartition(".")[2], shape, offset
+    return format or "", "" if dtype is None else type_name(dtype), shape, offset

@@ -4,6 +4,7 @@ from typing import Any
 from restride._core import Tensor
 from restride._file_support import Progress
 
+_Extents = Sequence[tuple[str, int]]
 _Reading = tuple[str, str, Sequence[int] | None, int | None]
 
 def convert(
@@ -22,9 +23,13 @@ def convert(
     device: str,
     threads: int,
     transform: tuple[object, object, object, object, bool, object],
+    storing: tuple[_Extents, _Extents, str | None, int, str | None, bool],
+    part: tuple[bytes, int, int, int] | None,
     progress: Progress | None,
     /,
-) -> tuple[bool, list[tuple[str, list[int], bool]], list[str]]: ...
+) -> tuple[bool, list[tuple[str, list[int], bool, int]], list[str]]: ...
+def publish_parts(output: bytes, folder: bytes, force: bool, /) -> None: ...
+def fingerprint(folder: bytes, /) -> int: ...
 def plan_batch(
     inputs: Sequence[bytes], folder: bytes, extension: str, format: str, skip_existing: bool, /
 ) -> tuple[list[tuple[str, str]], list[str]]: ...

@@ -1,12 +1,15 @@
-"""Conversion on a Dask cluster: many files, or one large array. Install it as `restride[dask]`."""
+"""Conversion on a Dask cluster: many files, one large store, or one large array. Install it as `restride[dask]`."""
 
 import functools
 import inspect
 import os
+import shutil
+import uuid
 from collections.abc import Iterable
 from typing import Any
 
 import restride
+from restride._file_calls import run_conversion
 from restride._file_support import Path, as_list, encode_path, require_files, warn
 
 try:
@@ -16,7 +19,7 @@ try:
 except ImportError as error:
     raise ImportError(f"restride.dask needs the extra that `pip install '.[dask]'` adds: {error}") from error
 
-__all__ = ["convert_array", "convert_files"]
+__all__ = ["convert_array", "convert_files", "convert_store"]
 
 
 def _convert_shard(input: str, output: str, options: dict[str, Any]) -> restride.FileReport | Exception:
@@ -24,7 +27,7 @@ def _convert_shard(input: str, output: str, options: dict[str, Any]) -> restride
     try:
         return restride.convert_file(input, output, skip_existing=not options["force"], **options)
     except (OSError, ValueError) as error:
-        if isinstance(error, FileExistsError) and os.path.isfile(output):
+        if isinstance(error, FileExistsError) and (os.path.isfile(output) or output.endswith(".zarr")):
             return restride.FileReport(skipped=True, converted={}, carried={}, warnings=[])
         return error
 
@@ -81,6 +84,63 @@ def convert_files(
     if failures:
         raise next(iter(failures.values()))
     return reports
+
+
+def convert_store(
+    input: Path,
+    output: Path,
+    *,
+    parts: int | None = None,
+    scheduler: object = None,
+    **options: Any,  # noqa: ANN401
+) -> restride.FileReport:
+    """Converts one Zarr store into another in `parts` tasks, each of which writes its own chunks of the output.
+
+    `options` are those of `restride.convert_file`, where `memory` and `threads` are for each task, and `scheduler` is
+    as for `convert_files`. A task that dies is run again. The output appears once all are done, whole or not at all.
+    """
+    for key in ("pack", "verify", "progress"):
+        if options.get(key):
+            raise ValueError(f"{key} needs all of the store in one place; use restride.convert_file for it")
+    if parts is not None and parts < 1:
+        raise ValueError(f"parts is {parts}; give 1 or more")
+    input, output = (os.path.join(os.getcwdb(), encode_path(path).rstrip(b"/")) for path in (input, output))
+    if not os.path.isdir(input) or not output.endswith(b".zarr"):
+        raise ValueError("convert_store takes a Zarr store, and an output whose name ends in .zarr")
+    options.update({key: as_list(options[key]) for key in ("select", "rules") if key in options})
+    # Every task must cut the arrays alike, whatever cores its machine has.
+    call = inspect.signature(restride.convert_file).bind(
+        input, output, **options | {"threads": options.get("threads") or 1}
+    )
+    call.apply_defaults()
+    arguments = dict(call.arguments)
+    report = run_conversion(arguments | {"dry_run": True})
+    if not report.skipped and not arguments["dry_run"]:
+        size = sum(array.bytes for array in restride.inspect(input).arrays.values())
+        _run_parts(arguments, parts or min(max(size >> 28, 16), 4096), scheduler)
+    warn(report.warnings)
+    return report
+
+
+def _run_parts(arguments: dict[str, Any], count: int, scheduler: object) -> None:
+    from restride import _files
+
+    input, output = arguments["input"], arguments["output"]
+    before = _files.fingerprint(input)
+    folder = os.path.join(os.path.dirname(output), f".restride-{uuid.uuid4().hex}.tmp".encode())
+    os.makedirs(os.path.join(folder, b"store"))
+    try:
+        task = dask.delayed(functools.partial(run_conversion, arguments), pure=False)
+        # The first pass leaves temporary copies, of the arrays that need one, and the second writes the output.
+        for step in (0, 1):
+            dask.compute(*(task((folder, step, number, count)) for number in range(count)), scheduler=scheduler)
+        if _files.fingerprint(input) != before:
+            raise OSError(
+                f"{os.fsdecode(input)} changed while it was being read; try again once nothing is writing to it"
+            )
+        _files.publish_parts(output, folder, bool(arguments["force"]))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _convert_block(block: Any, source: str, target: str, extent: int | None, options: dict[str, Any]) -> Any:  # noqa: ANN401

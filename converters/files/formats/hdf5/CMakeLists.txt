@@ -21,7 +21,9 @@ target_sources(restride_files_internal PRIVATE
   inflater.cpp
   library.cpp
   netcdf.cpp
+  new_objects.cpp
   objects.cpp
+  raw_chunks.cpp
   replica.cpp
   replica_contents.cpp
   sparse.cpp

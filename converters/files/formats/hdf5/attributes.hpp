@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "files/formats/hdf5/library.hpp"
+#include "files/model/attributes.hpp"
 
 namespace restride::files::hdf5 {
 
@@ -24,7 +26,18 @@ void write_text(hid_t object, const std::string& name, const std::string& text);
 /// Creates a scalar attribute of fixed length, which every netCDF reader takes for text.
 void write_characters(hid_t object, const std::string& name, const std::string& text);
 
-/// Creates an attribute that is a list of elements of `type`.
-void write_list(hid_t object, const std::string& name, hid_t type, std::span<const std::byte> values);
+void write_values(hid_t object, const std::string& name, hid_t type, hid_t space, const void* values);
+
+/// One that has values, in the form that netCDF gives it, or else as h5py does.
+void write_attribute(hid_t object, const Attribute& attribute, bool is_netcdf);
+
+/// Whether it has values, and is none of those that make up dimension scales and netCDF's dimensions.
+[[nodiscard]] bool is_ordinary(const Attribute& attribute);
+[[nodiscard]] bool is_structural(std::string_view name);
+
+/// UTF-8, of any length.
+[[nodiscard]] Id string_type();
+/// `read` fills a buffer with the elements of `space`, in the string type `type`.
+[[nodiscard]] std::vector<std::string> read_strings(hid_t type, hid_t space, const std::function<void(void*)>& read);
 
 }  // namespace restride::files::hdf5

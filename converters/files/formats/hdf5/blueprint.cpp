@@ -6,21 +6,31 @@
 #include "files/formats/hdf5/dataset.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/new_objects.hpp"
+#include "files/formats/hdf5/raw_chunks.hpp"
 #include "files/formats/hdf5/sparse.hpp"
 #include "files/model/array_info.hpp"
+#include "files/plan/chunking.hpp"
 #include "files/plan/recast.hpp"
 #include "restride/tensor_view.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
 
-/// Halves the slowest axes until the chunk has at most `bytes`.
-void shrink(Extents& chunk, std::int64_t element_size, std::int64_t bytes) {
-  for (std::int64_t& extent : chunk) {
-    while (extent > 1 && checked_bytes(element_size, chunk) > bytes) {
-      extent = (extent + 1) / 2;
-    }
+/// `chunk`, within what the dataset can ever hold and what HDF5 takes.
+Extents within(Extents chunk, const Dims& largest, std::int64_t element_size) {
+  for (std::size_t axis = 0; axis < chunk.size(); ++axis) {
+    chunk[axis] = static_cast<std::int64_t>(std::max<hsize_t>(std::min<hsize_t>(chunk[axis], largest[axis]), 1));
   }
+  if (checked_bytes(element_size, chunk) > INT32_MAX) {
+    throw Error(ErrorCode::unsupported,
+                "chunks of " + shape_text(chunk) + " have over 2 GiB; choose smaller " + option("chunks"));
+  }
+  return chunk;
+}
+
+void set_chunk(hid_t creation, const Extents& chunk) {
+  check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), Dims(chunk.begin(), chunk.end()).data()));
 }
 
 Extents new_chunk(const Extents& old, const ArrayPlan& plan, const Dims& largest) {
@@ -35,7 +45,7 @@ Extents new_chunk(const Extents& old, const ArrayPlan& plan, const Dims& largest
     chunk[axis] = static_cast<std::int64_t>(std::max<hsize_t>(std::min<hsize_t>(chunk[axis], largest[axis]), 1));
   }
   if (!plan.permutation) {
-    shrink(chunk, 1, checked_bytes(1, old));
+    shrink_chunk(chunk, 1, checked_bytes(1, old));
   }
   return chunk;
 }
@@ -44,6 +54,11 @@ Extents new_chunk(const Extents& old, const ArrayPlan& plan, const Dims& largest
 bool convert_fill_value(hid_t dataset, const ArrayPlan& plan, const Blueprint& blueprint) {
   std::vector<std::byte> fill(H5Tget_size(blueprint.type));
   const Recast* recast = plan.recast.get();
+  if (recast != nullptr && recast->packing) {
+    std::ranges::copy(plan.output.chunking->fill, fill.begin());
+    check(H5Pset_fill_value(blueprint.creation, blueprint.type, fill.data()));
+    return true;
+  }
   const bool converts = recast != nullptr && recast->values && !recast->channels;
   if (converts) {
     std::vector<std::byte> old(static_cast<std::size_t>(plan.input.element.size));
@@ -69,13 +84,41 @@ Id timeless(hid_t list_class) {
   return list;
 }
 
-Blueprint plain_blueprint(const ArrayInfo& array) {
+Blueprint new_blueprint(const ArrayInfo& array, bool is_netcdf) {
   const Extents shape = array.stored_shape();
   if (shape.size() > H5S_MAX_RANK) {
     throw Error(ErrorCode::unsupported, "it has " + std::to_string(shape.size()) + " axes, and HDF5 holds at most " +
                                             std::to_string(H5S_MAX_RANK) + "; write .npy or .npz instead");
   }
-  return {type_from(array.element), simple_space({shape.begin(), shape.end()}), timeless(H5P_DATASET_CREATE)};
+  const bool has_strings = stores_strings(array.element, is_netcdf);
+  const Dims dims(shape.begin(), shape.end());
+  Blueprint result{
+      has_strings
+          ? string_type()
+          : type_from(is_netcdf && array.element.name == "bool" ? element_of(dtype_of<std::int8_t>()) : array.element),
+      simple_space(dims), timeless(H5P_DATASET_CREATE)};
+  if (!array.chunking || array.chunking->chunk.empty()) {
+    return result;
+  }
+  const Chunking& chunking = *array.chunking;
+  Dims largest = dims;
+  for (std::size_t axis = 0; axis < chunking.grows.size(); ++axis) {
+    largest[axis] = chunking.grows[axis] || dims[axis] == 0 ? H5S_UNLIMITED : dims[axis];
+  }
+  if (std::ranges::count(largest, 0) > 0) {
+    return result;  // No chunk fits an axis that stays empty.
+  }
+  result.space = Id(H5Screate_simple(static_cast<int>(dims.size()), dims.data(), largest.data()));
+  const Extents chunk = within(chunking.chunk, largest, array.element.size);
+  set_chunk(result.creation, chunk);
+  if (!has_strings) {
+    set_filters(result.creation, chunking, array.element.size, chunk);
+  }
+  if (std::vector<std::byte> fill = chunking.fill; !fill.empty() && !has_strings) {
+    match_byte_order(little_endian(array.element), array.element, fill);
+    check(H5Pset_fill_value(result.creation, result.type, fill.data()));
+  }
+  return result;
 }
 
 int new_axis(const ArrayPlan& plan, std::int64_t axis) {
@@ -128,21 +171,39 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
     result.keeps_fill =
         plan.recast && plan.recast->values &&
         (!plan.recast->values->normalizes() || (defined == H5D_FILL_VALUE_USER_DEFINED && time != H5D_FILL_TIME_NEVER));
-    if (defined == H5D_FILL_VALUE_USER_DEFINED && !convert_fill_value(dataset, plan, result)) {
+    const bool is_packing = plan.recast && plan.recast->packing;
+    result.keeps_fill = is_packing ? plan.keeps_fill : result.keeps_fill;
+    if ((defined == H5D_FILL_VALUE_USER_DEFINED || (is_packing && plan.keeps_fill)) &&
+        !convert_fill_value(dataset, plan, result)) {
       warn(std::string(plan.recast && plan.recast->channels ? "is normalised by channel" : "changes its type") +
            ", so its fill value becomes zero");
     }
   }
 
-  for (const Filter& filter : filters_of(creation)) {
-    if (!filter.repeatable || dims.empty() || (filter.id == H5Z_FILTER_SCALEOFFSET && !keeps_type(plan))) {
+  const bool has_codecs = codecs_of(dataset).has_value();
+  for (const Filter& filter : plan.recompressed ? std::vector<Filter>() : filters_of(creation)) {
+    if ((!filter.repeatable && !has_codecs) || dims.empty() ||
+        (filter.id == H5Z_FILTER_SCALEOFFSET && !keeps_type(plan))) {
       check(H5Premove_filter(creation, filter.id));
       warn("is stored without " + filter.name + ", which cannot be applied again exactly");
     }
   }
   reset_parameters(creation);
+  make_filters_optional(creation);
 
   const Extents old_chunk = chunk_of(creation);
+  if (const auto& chunking = plan.output.chunking;
+      plan.rechunked && chunking && !chunking->chunk.empty() && std::ranges::count(largest, 0) == 0) {
+    const Extents chunk = within(chunking->chunk, largest, plan.output.element.size);
+    set_chunk(creation, chunk);
+    if (plan.recompressed) {
+      set_filters(creation, *chunking, plan.output.element.size, chunk);
+    }
+    if (old_chunk.empty()) {
+      check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_INCR));
+    }
+    return result;
+  }
   if (old_chunk.empty() || dims.empty()) {
     if (!old_chunk.empty() || plan.output.bytes() > plan.input.bytes()) {
       check(H5Pset_layout(creation, H5D_CONTIGUOUS));  // A compact dataset has no room to grow.
@@ -151,12 +212,12 @@ Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_
   }
   const Extents wanted = plan.converted ? new_chunk(old_chunk, plan, largest) : old_chunk;
   Extents chunk = wanted;
-  shrink(chunk, plan.output.element.size, chunk_limit(memory));
+  shrink_chunk(chunk, plan.output.element.size, std::max(chunk_limit(memory), has_codecs ? memory : 0));
   if (chunk != wanted) {
     warn("gets chunks of " + shape_text(chunk) + " instead of " + shape_text(wanted) + ", which need a larger " +
          option("memory"));
   }
-  check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), Dims(chunk.begin(), chunk.end()).data()));
+  set_chunk(creation, chunk);
   return result;
 }
 

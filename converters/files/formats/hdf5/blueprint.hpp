@@ -21,8 +21,8 @@ struct Blueprint {
 /// A property list that records no times, so that equal inputs give equal files.
 [[nodiscard]] Id timeless(hid_t list_class);
 
-/// Contiguous, for an array from another format.
-[[nodiscard]] Blueprint plain_blueprint(const ArrayInfo& array);
+/// For an array from another format.
+[[nodiscard]] Blueprint new_blueprint(const ArrayInfo& array, bool is_netcdf);
 
 /// Like `dataset`, with its chunk shape and largest shape rearranged as `plan` rearranges the elements.
 [[nodiscard]] Blueprint rearranged_blueprint(hid_t dataset, const ArrayPlan& plan, std::int64_t memory);

@@ -5,8 +5,10 @@
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/netcdf.hpp"
+#include "files/formats/hdf5/new_objects.hpp"
 #include "files/formats/hdf5/replica.hpp"
 #include "files/io/system.hpp"
+#include "files/plan/dimensions.hpp"
 #include "files/plan/recast.hpp"
 
 namespace restride::files::hdf5 {
@@ -81,6 +83,7 @@ std::vector<std::string> check_new_arrays(const WriteRequest& request) {
   std::vector<std::string> warnings;
   std::unordered_set<std::string> datasets;
   std::unordered_set<std::string> groups;
+  const bool is_netcdf = writes_netcdf(request);
   for (const ArrayPlan& plan : request.arrays) {
     const std::string& name = plan.output.name;
     naming(name, [&] {
@@ -101,8 +104,11 @@ std::vector<std::string> check_new_arrays(const WriteRequest& request) {
       if (path != name) {
         warnings.push_back(in_quotes(name) + " is called " + in_quotes(path) + " in HDF5");
       }
-      [[maybe_unused]] const Blueprint possible = plain_blueprint(plan.output);
+      [[maybe_unused]] const Blueprint possible = new_blueprint(plan.output, is_netcdf);
     });
+  }
+  if (is_netcdf) {
+    static_cast<void>(settled_dimensions(request.arrays, warnings));
   }
   return warnings;
 }
@@ -115,25 +121,22 @@ std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& r
   }
   const bool is_netcdf = source.contents().shares_dimensions;
   const Lengths lengths = dimension_lengths(source.contents());
-  if (source.found().has_geotransform && std::ranges::any_of(request.arrays, &ArrayPlan::flips_dimension)) {
-    warnings.emplace_back(
-        "the coordinates are flipped, and the attribute GeoTransform still describes the old direction");
-  }
   if (source.is_jld2()) {
     warnings.emplace_back("the output is valid HDF5, but JLD2 has a reader of its own, which may not load it");
   }
   for (const ArrayPlan& plan : request.arrays) {
     const Stored& stored = source.found().stored[plan.source];
-    const bool has_nothing_to_lose = stored.chunk.empty() && !stored.labelled && keeps_type(plan) && !plan.recast;
+    const bool has_nothing_to_lose =
+        stored.chunk.empty() && !stored.labelled && keeps_type(plan) && !plan.recast && !plan.rechunked;
     naming(plan.input.name, [&] {
       if (is_netcdf && plan.converted) {
-        check_variable(open_object(source.id(), stored.address), plan, stored, lengths);
+        check_variable(plan, stored, lengths);
       }
       if (is_rebuilt(plan, stored, request.memory) && !has_nothing_to_lose) {
         const Blueprint blueprint =
             rearranged_blueprint(open_object(source.id(), stored.address), plan, request.memory);
         warnings.insert(warnings.end(), blueprint.warnings.begin(), blueprint.warnings.end());
-        if (plan.recast && !is_netcdf) {
+        if (plan.recast && !plan.recast->packing && !is_netcdf) {
           for (const std::string& warning : recast_warnings(open_object(source.id(), stored.address), plan)) {
             warnings.push_back(in_quotes(plan.input.name) + " " + warning);
           }

@@ -2,19 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/netcdf.hpp"
 #include "files/formats/hdf5/values.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
-
-constexpr std::string_view bare_dimension = "This is a netCDF dimension but not a netCDF variable";
-/// Starts the name of a variable that is called like a dimension, and is not its coordinate.
-constexpr std::string_view namesake_prefix = "_nc4_non_coord_";
 
 bool has(const std::vector<std::string>& attributes, std::string_view name) {
   return std::ranges::find(attributes, name) != attributes.end();
@@ -48,9 +44,6 @@ std::vector<Address> scales_of(hid_t dataset, std::size_t rank) {
   }
   return scales;
 }
-
-/// With its closing slash, or empty.
-std::string group_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 }  // namespace
 
@@ -118,32 +111,11 @@ void DimensionNames::name_axes(Survey& survey) const {
 }
 
 void DimensionNames::give_roles(std::vector<ArrayInfo>& arrays) const {
-  std::unordered_map<std::string_view, ArrayInfo*> by_name;
-  for (ArrayInfo& array : arrays) {
-    by_name.emplace(array.name, &array);
-  }
-  // A name is looked for in the group of the variable that gives it, and then outwards.
-  const auto mark = [&](const std::string& owner, const std::string& list, Role role) {
-    std::istringstream words(list);
-    for (std::string word; words >> word;) {
-      std::string group = word.starts_with('/') ? "" : group_of(owner);
-      word.erase(0, word.find_first_not_of('/'));
-      while (!group.empty() && !by_name.contains(group + word)) {
-        group = group_of(group.substr(0, group.size() - 1));
-      }
-      if (const auto found = by_name.find(group + word); found != by_name.end()) {
-        found->second->role = std::max(found->second->role, role);
-      }
-    }
-  };
-  mark("", root_coordinates_, Role::coordinate);
+  Roles roles(arrays);
+  roles.mark("", root_coordinates_, Role::coordinate);
   for (const auto& [index, notes] : notes_) {
-    ArrayInfo& array = arrays[index];
-    array.role = std::max(array.role, array.element.name == "bytes1" ? Role::text
-                                      : notes.is_scale               ? Role::coordinate
-                                                                     : Role::data);
-    mark(array.name, notes.coordinates, Role::coordinate);
-    mark(array.name, notes.bounds, Role::bounds);
+    roles.mark(arrays[index].name, notes.coordinates, Role::coordinate);
+    roles.mark(arrays[index].name, notes.bounds, Role::bounds);
   }
 }
 

@@ -38,17 +38,6 @@ constexpr std::array known{
     Known{32033, "HTJ2K", false},
 };
 
-/// A filter's first parameters. None of those that are looked at has more.
-struct Step {
-  Step(hid_t creation, unsigned position)
-      : id(check(H5Pget_filter2(creation, position, &flags, &count, values.data(), 0, nullptr, nullptr))) {}
-
-  std::array<unsigned, 16> values{};
-  std::size_t count = values.size();
-  unsigned flags = 0;
-  H5Z_filter_t id;
-};
-
 bool is_lossless(const Step& step, const Known* entry) {
   if (step.id == H5Z_FILTER_SCALEOFFSET) {
     // Integers lose nothing where it chooses the number of bits itself.

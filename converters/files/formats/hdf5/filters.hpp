@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,17 @@ struct Filter {
   bool readable;
   /// Whether elements that pass through it again, in other chunks, are known to come back exactly.
   bool repeatable;
+};
+
+/// A filter's first parameters. None of those that are looked at has more.
+struct Step {
+  Step(hid_t creation, unsigned position)
+      : id(check(H5Pget_filter2(creation, position, &flags, &count, values.data(), 0, nullptr, nullptr))) {}
+
+  std::array<unsigned, 16> values{};
+  std::size_t count = values.size();
+  unsigned flags = 0;
+  H5Z_filter_t id;
 };
 
 [[nodiscard]] std::vector<Filter> filters_of(hid_t creation);

@@ -9,6 +9,8 @@ namespace restride::files::hdf5 {
 
 /// HDF5, and the formats that are HDF5 behind a user block: MATLAB 7.3, JLD and JLD2.
 extern const FileFormat format;
+/// netCDF-4, which is HDF5 that keeps to some rules. An input is always read as HDF5.
+extern const FileFormat netcdf_format;
 
 /// Where the superblock starts, after a user block of 0, 512, 1024, 2048, ... bytes. -1 if this is no HDF5 file.
 [[nodiscard]] inline std::int64_t superblock_offset(const InputFile& file) {

@@ -1,6 +1,10 @@
 #include "files/formats/hdf5/hdf5_reader.hpp"
 
+#include <algorithm>
+
 #include "files/formats/hdf5/attributes.hpp"
+#include "files/formats/hdf5/element_types.hpp"
+#include "files/formats/hdf5/filters.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
 #include "files/formats/hdf5/sparse.hpp"
 #include "files/model/layout_record.hpp"
@@ -22,7 +26,7 @@ void reading(const InputFile& file, Storage& storage, Action action) {
 }  // namespace
 
 Hdf5Reader::Hdf5Reader(const InputFile& file, const ReadOptions& options)
-    : file_(&file), memory_(options.memory), user_block_bytes_(superblock_offset(file)), storage_(file) {
+    : file_(&file), options_(options), user_block_bytes_(superblock_offset(file)), storage_(file) {
   lock_against_writers(file, "read");
   reading(file, storage_, [&] { open(); });
 }
@@ -57,17 +61,73 @@ void Hdf5Reader::open() {
   }
 }
 
-std::vector<Attribute> Hdf5Reader::attributes(std::optional<std::size_t> array) {
-  std::vector<Attribute> found;
-  reading(*file_, storage_, [&] {
-    naming(array ? contents().arrays[*array].name : "/", [&] {
-      const Id object = open_object(id_, array ? survey_.stored[*array].address : address_of(id_));
-      for (const std::string& name : attribute_names(object)) {
-        if (name != layout_key) {
-          found.push_back(read_attribute(object, name));
-        }
+void Hdf5Reader::guard(const std::string& name, const std::function<void()>& action) {
+  reading(*file_, storage_, [&] { naming(name, action); });
+}
+
+Attributes Hdf5Reader::attributes_at(std::optional<Address> address, const std::string& path) {
+  Attributes found;
+  guard(path, [&] {
+    const Id object = open_object(id_, address ? *address : address_of(id_));
+    const bool is_scale = read_text(object, "CLASS") == "DIMENSION_SCALE";
+    for (const std::string& name : attribute_names(object)) {
+      if (name != layout_key && (!is_structural(name) || (!is_scale && (name == "CLASS" || name == "NAME")))) {
+        Attribute& attribute = found.emplace_back(read_attribute(object, name));
+        // netCDF has only lists, and its readers give the item of a list of one.
+        attribute.is_scalar = attribute.is_scalar || (contents().shares_dimensions &&
+                                                      std::visit(
+                                                          []<class Values>(const Values& values) {
+                                                            if constexpr (std::is_same_v<Values, std::monostate>) {
+                                                              return false;
+                                                            } else {
+                                                              return values.size() == 1;
+                                                            }
+                                                          },
+                                                          attribute.values));
       }
-    });
+    }
+  });
+  return found;
+}
+
+Attributes Hdf5Reader::attributes(std::optional<std::size_t> array) {
+  if (!array) {
+    return attributes_at(std::nullopt, "/");
+  }
+  const ArrayInfo& info = contents().arrays[*array];
+  Attributes found = attributes_at(survey_.stored[*array].address, info.name);
+  if (needs_dtype_attribute(info.element.name, info.element.size)) {
+    apply_changes(found, {{dtype_attribute}});
+  }
+  return found;
+}
+
+Attributes Hdf5Reader::group_attributes(const std::string& group) {
+  return survey_.groups.contains(group) ? attributes_at(survey_.groups.at(group), group) : Attributes();
+}
+
+bool Hdf5Reader::marks_unwritten(std::size_t array) {
+  const ArrayInfo& info = contents().arrays[array];
+  bool marks = contents().shares_dimensions && info.chunking &&
+               std::ranges::any_of(info.chunking->fill, [](std::byte byte) { return byte != std::byte{}; });
+  guard(info.name, [&] { marks = marks && is_sparse(open_object(id_, survey_.stored[array].address)); });
+  return marks;
+}
+
+std::optional<std::vector<std::string>> Hdf5Reader::texts(std::size_t array) {
+  const ArrayInfo& info = contents().arrays[array];
+  std::optional<std::vector<std::string>> found;
+  guard(info.name, [&] {
+    const Id dataset = open_object(id_, survey_.stored[array].address);
+    const Id type(H5Tcopy(Id(H5Dget_type(dataset))));
+    const Id space(H5Dget_space(dataset));
+    const Id creation(H5Dget_create_plist(dataset));
+    if (H5Tget_class(type) == H5T_STRING && has_variable_length(type) && product(info.shape) <= max_texts &&
+        H5Sget_simple_extent_type(space) != H5S_NULL && H5Pget_layout(creation) != H5D_VIRTUAL &&
+        H5Pget_external_count(creation) == 0 && unreadable_filter(creation).empty()) {
+      found = read_strings(type, space,
+                           [&](void* buffer) { check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer)); });
+    }
   });
   return found;
 }
@@ -77,9 +137,20 @@ std::int64_t Hdf5Reader::chunk_bytes(std::size_t array) const {
   return chunk.empty() ? 0 : checked_bytes(contents().arrays[array].element.size, chunk);
 }
 
+bool Hdf5Reader::is_decoded_here(std::size_t array) const {
+  const Stored& stored = survey_.stored[array];
+  const bool can_stream = !stored.filtered || (stored.inflatable && user_block_bytes_ == 0);
+  return stored.has_codecs &&
+         (!can_stream || chunk_bytes(array) <= std::max(chunk_limit(options_.memory), options_.memory));
+}
+
 Access Hdf5Reader::access(std::size_t array) const {
   const Stored& stored = survey_.stored[array];
-  if (chunk_bytes(array) > chunk_limit(memory_)) {
+  if (is_decoded_here(array)) {
+    const ArrayInfo& info = contents().arrays[array];
+    return ChunkGrid{{info.shape, stored.chunk}, info.element.size}.access(options_);
+  }
+  if (chunk_bytes(array) > chunk_limit(options_.memory)) {
     // HDF5 reads the parts of a large unfiltered chunk straight from the file.
     return {stored.filtered ? Access::Kind::sequential : Access::Kind::random};
   }
@@ -99,18 +170,30 @@ std::optional<Written> Hdf5Reader::written(std::size_t array) {
 void Hdf5Reader::open_dataset(std::size_t array) {
   const Stored& stored = survey_.stored[array];
   const std::int64_t bytes = chunk_bytes(array);
-  const bool streams = stored.filtered && bytes > chunk_limit(memory_);
+  dataset_.reset();
+  chunks_.reset();
+  current_ = array;
+  if (is_decoded_here(array)) {
+    options_.check_chunk(static_cast<std::size_t>(bytes));
+    // HDF5 would cache the fill value of an absent chunk, and then report that chunk as stored.
+    const Id access(H5Pcreate(H5P_DATASET_ACCESS));
+    check(H5Pset_chunk_cache(access, 0, 0, H5D_CHUNK_CACHE_W0_DEFAULT));
+    chunks_ =
+        chunk_reader(open_object(id_, stored.address, access), file_->size(), options_,
+                     [this](const std::function<void()>& action) { guard(contents().arrays[current_].name, action); });
+    return;
+  }
+  const bool streams = stored.filtered && bytes > chunk_limit(options_.memory);
   if (streams && (!stored.inflatable || user_block_bytes_ > 0)) {
-    const std::int64_t factor = (bytes / std::max<std::int64_t>(memory_ / 2, 1)) + 1;
+    const std::int64_t factor = (bytes / std::max<std::int64_t>(options_.memory / 2, 1)) + 1;
     throw Error(ErrorCode::out_of_memory, "its filtered chunks of " + std::to_string(bytes) +
                                               " bytes can only be unpacked whole, and the memory budget allows " +
-                                              std::to_string(chunk_limit(memory_)) + "; make " + option("memory") +
-                                              " " + std::to_string(factor) + " times as large");
+                                              std::to_string(chunk_limit(options_.memory)) + "; make " +
+                                              option("memory") + " " + std::to_string(factor) + " times as large");
   }
-  dataset_.emplace(id_, stored.address, memory_);
-  current_ = array;
+  dataset_.emplace(id_, stored.address, options_.memory);
   if (streams) {
-    dataset_->stream_from(*file_, memory_);
+    dataset_->stream_from(*file_, options_.memory);
   }
 }
 
@@ -125,14 +208,14 @@ void Hdf5Reader::read(std::size_t array, const Box& box, std::span<std::byte> bu
     });
     return;
   }
-  reading(*file_, storage_, [&] {
-    naming(info.name, [&] {
-      if (!dataset_ || current_ != array) {
-        open_dataset(array);
-      }
-      dataset_->read(box, buffer);
-    });
-  });
+  if ((!dataset_ && !chunks_) || current_ != array) {
+    guard(info.name, [&] { open_dataset(array); });
+  }
+  if (chunks_) {
+    chunks_->read(box, buffer);
+  } else {
+    guard(info.name, [&] { dataset_->read(box, buffer); });
+  }
 }
 
 }  // namespace restride::files::hdf5

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "files/formats/hdf5/dataset.hpp"
+#include "files/formats/hdf5/raw_chunks.hpp"
 #include "files/formats/hdf5/storage.hpp"
 #include "files/formats/hdf5/survey.hpp"
 
@@ -15,7 +16,10 @@ class Hdf5Reader final : public Reader {
   [[nodiscard]] const Contents& contents() const noexcept override { return survey_.contents; }
   [[nodiscard]] Access access(std::size_t array) const override;
   [[nodiscard]] std::optional<Written> written(std::size_t array) override;
-  [[nodiscard]] std::vector<Attribute> attributes(std::optional<std::size_t> array) override;
+  [[nodiscard]] Attributes attributes(std::optional<std::size_t> array) override;
+  [[nodiscard]] Attributes group_attributes(const std::string& group) override;
+  [[nodiscard]] bool marks_unwritten(std::size_t array) override;
+  [[nodiscard]] std::optional<std::vector<std::string>> texts(std::size_t array) override;
   void read(std::size_t array, const Box& box, std::span<std::byte> buffer) override;
 
   // For the HDF5 writer.
@@ -30,15 +34,21 @@ class Hdf5Reader final : public Reader {
   void open();
   void open_dataset(std::size_t array);
   [[nodiscard]] std::int64_t chunk_bytes(std::size_t array) const;
+  /// Whether its chunks are decoded by restride's codecs, and not by HDF5's filters.
+  [[nodiscard]] bool is_decoded_here(std::size_t array) const;
+  /// Those of the object at `address`, or with none, of the root.
+  [[nodiscard]] Attributes attributes_at(std::optional<Address> address, const std::string& path);
+  void guard(const std::string& name, const std::function<void()>& action);
 
   const InputFile* file_;
-  std::int64_t memory_;
+  ReadOptions options_;
   std::int64_t user_block_bytes_;
   bool is_jld2_ = false;
   Storage storage_;
   Id id_;
   Survey survey_;
   std::optional<Dataset> dataset_;
+  std::unique_ptr<ChunkReader> chunks_;
   std::size_t current_ = 0;
 };
 

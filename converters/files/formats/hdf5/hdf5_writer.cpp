@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <unordered_set>
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/checks.hpp"
 #include "files/formats/hdf5/dataset.hpp"
-#include "files/formats/hdf5/element_types.hpp"
+#include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/new_objects.hpp"
 #include "files/formats/hdf5/replica.hpp"
-#include "files/model/layout_record.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
@@ -31,10 +30,28 @@ void writing(const std::string& path, Hdf5Reader* source, Action action) {
   }
 }
 
+/// Null unless the output is a replica of the input.
+Hdf5Reader* original_of(const WriteRequest& request) {
+  return request.is_same_family ? dynamic_cast<Hdf5Reader*>(request.source) : nullptr;
+}
+
+void write_strings(hid_t dataset, const Box& box, ByteView bytes, const ElementType& element) {
+  std::vector<std::string> texts;
+  for (; !bytes.empty(); bytes = bytes.subspan(static_cast<std::size_t>(element.size))) {
+    texts.push_back(text_of(bytes.first(static_cast<std::size_t>(element.size)), element));
+  }
+  std::vector<const char*> pointers;
+  std::ranges::transform(texts, std::back_inserter(pointers), &std::string::c_str);
+  const Id space(H5Dget_space(dataset));
+  select(space, box);
+  check(H5Dwrite(dataset, string_type(), simple_space({pointers.size()}), space, H5P_DEFAULT,
+                 static_cast<const void*>(pointers.data())));
+}
+
 class Hdf5Writer final : public Writer {
  public:
   Hdf5Writer(OutputFile& file, const WriteRequest& request)
-      : file_(&file), request_(request), source_(dynamic_cast<Hdf5Reader*>(request.source)), storage_(file) {
+      : file_(&file), request_(request), source_(original_of(request)), storage_(file) {
     guard([&] {
       create_file();
       if (source_ != nullptr) {
@@ -42,7 +59,7 @@ class Hdf5Writer final : public Writer {
         targets_ = replica.build();
         warnings_ = replica.warnings();
       } else {
-        create_datasets();
+        targets_ = create_objects(id_, storage_, request);
       }
     });
   }
@@ -52,7 +69,10 @@ class Hdf5Writer final : public Writer {
   }
 
   [[nodiscard]] Access access(std::size_t array) const override {
-    return claims(array) || target(array).chunk.empty() ? Access{} : Access{Access::Kind::chunked, target(array).chunk};
+    const ArrayInfo& info = request_.arrays[array].output;
+    return claims(array) || target(array).chunk.empty()
+               ? Access{}
+               : ChunkGrid{{info.shape, target(array).chunk}, info.element.size}.access(request_.budget());
   }
 
   [[nodiscard]] bool fills_unwritten(std::size_t array) const override {
@@ -69,23 +89,23 @@ class Hdf5Writer final : public Writer {
       });
       return;
     }
-    guard([&] {
-      naming(info.name, [&] {
-        if (!dataset_ || current_ != array) {
-          close_dataset();
-          dataset_.emplace(id_, target(array).address, request_.memory);
-          current_ = array;
-        }
-        dataset_->write(box, bytes, target(array).sparse);
+    if (!open_.is_open() || current_ != array) {
+      close_dataset();
+      current_ = array;
+      guard_array([&] { open_dataset(); });
+    }
+    if (chunks_) {
+      chunks_->write(box, bytes);
+    } else {
+      guard_array([&] {
+        dataset_ ? dataset_->write(box, bytes, target(array).sparse) : write_strings(open_, box, bytes, info.element);
       });
-    });
+    }
   }
 
   void finish() override {
-    guard([&] {
-      close_dataset();
-      id_.close();
-    });
+    close_dataset();
+    guard([&] { id_.close(); });
     constexpr std::int64_t step = 1 << 16;
     const std::int64_t size = source_ == nullptr ? 0 : source_->user_block_bytes();
     for (std::int64_t offset = 0; offset < size; offset += step) {
@@ -104,11 +124,36 @@ class Hdf5Writer final : public Writer {
 
   [[nodiscard]] const Target& target(std::size_t array) const { return targets_.at(request_.arrays[array].source); }
 
-  void close_dataset() {
-    if (dataset_) {
-      dataset_->close();
-      dataset_.reset();
+  void guard_array(const std::function<void()>& action) {
+    guard([&] { naming(request_.arrays[current_].output.name, action); });
+  }
+
+  void open_dataset() {
+    const Target& own = target(current_);
+    open_ = open_object(id_, own.address);
+    // Merged axes bring each chunk in many pieces, and HDF5's cache bounds how many are held meanwhile.
+    if (codecs_of(open_) &&
+        (request_.arrays[current_].origins || !unreadable_filter(Id(H5Dget_create_plist(open_))).empty())) {
+      chunks_ = chunk_writer(open_, own.sparse, request_.budget(),
+                             [this](const std::function<void()>& action) { guard_array(action); });
+    } else if (!own.has_strings) {
+      open_.close();  // Its cache is set up by whoever opens it first.
+      dataset_.emplace(id_, own.address, request_.memory);
+      open_ = open_object(id_, own.address);
     }
+  }
+
+  void close_dataset() {
+    if (chunks_) {
+      std::exchange(chunks_, nullptr)->finish();
+    }
+    guard([&] {
+      open_.close();
+      if (dataset_) {
+        dataset_->close();
+        dataset_.reset();
+      }
+    });
   }
 
   void create_file() {
@@ -117,7 +162,7 @@ class Hdf5Writer final : public Writer {
       check(H5Pset_userblock(creation, static_cast<hsize_t>(source_->user_block_bytes())));
       copy_order_tracking(Id(H5Gopen2(source_->id(), "/", H5P_DEFAULT)), creation);
     } else {
-      check(H5Pset_link_creation_order(creation, keep_order));
+      track_order(creation, true, writes_netcdf(request_));
     }
     // The format of HDF5 1.8 is the oldest with large attributes, and groups whose names are not one block.
     const Id access = storage_.access();
@@ -125,46 +170,15 @@ class Hdf5Writer final : public Writer {
     id_ = Id(H5Fcreate(Storage::name, H5F_ACC_TRUNC, creation, access));
   }
 
-  void create_datasets() {
-    const Id group_creation = timeless(H5P_GROUP_CREATE);
-    check(H5Pset_link_creation_order(group_creation, keep_order));
-    const Id link_creation(H5Pcreate(H5P_LINK_CREATE));
-    check(H5Pset_char_encoding(link_creation, H5T_CSET_UTF8));
-    std::unordered_set<std::string> groups;
-    for (const ArrayPlan& plan : request_.arrays) {
-      const ArrayInfo& array = plan.output;
-      naming(array.name, [&] {
-        const std::string path = path_for(array.name);
-        for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
-          if (const auto [group, is_new] = groups.insert(path.substr(0, slash)); is_new) {
-            Id(H5Gcreate2(id_, group->c_str(), link_creation, group_creation, H5P_DEFAULT)).close();
-          }
-        }
-        const Blueprint blueprint = plain_blueprint(array);
-        const Id dataset(H5Dcreate2(id_, path.c_str(), blueprint.type, blueprint.space, link_creation,
-                                    blueprint.creation, H5P_DEFAULT));
-        if (!array.layout.empty()) {
-          write_text(dataset, std::string(layout_key), encode_layout(array.layout));
-        }
-        if (needs_dtype_attribute(array.element.name, array.element.size)) {
-          write_text(dataset, dtype_attribute, array.element.name);
-        }
-        targets_[plan.source] = {.address = address_of(dataset),
-                                 .offset = allocate_if_small(dataset, blueprint.type, array.bytes())};
-      });
-      storage_.throw_failure();
-    }
-  }
-
-  static constexpr unsigned keep_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-
   OutputFile* file_;
   WriteRequest request_;
   Hdf5Reader* source_;
   Storage storage_;
   Id id_;
   std::unordered_map<std::size_t, Target> targets_;
+  Id open_;
   std::optional<Dataset> dataset_;
+  std::unique_ptr<ChunkWriter> chunks_;
   std::size_t current_ = 0;
   std::vector<std::string> warnings_;
 };
@@ -178,7 +192,7 @@ std::vector<std::string> check_request(const WriteRequest& request) {
       ::access(request.path.c_str(), R_OK) == 0) {
     lock_against_writers(InputFile(request.path), "replace");
   }
-  auto* source = dynamic_cast<Hdf5Reader*>(request.source);
+  Hdf5Reader* source = original_of(request);
   std::vector<std::string> warnings;
   writing(request.path, source,
           [&] { warnings = source != nullptr ? check_replica(*source, request) : check_new_arrays(request); });

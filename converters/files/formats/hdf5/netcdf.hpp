@@ -10,15 +10,21 @@
 // What it takes for a netCDF-4 file to be one still, with every value at its old coordinates.
 namespace restride::files::hdf5 {
 
+inline constexpr std::string_view bare_dimension = "This is a netCDF dimension but not a netCDF variable";
+/// Starts the name of a variable that is called like a dimension, and is not its coordinate.
+inline constexpr std::string_view namesake_prefix = "_nc4_non_coord_";
+
 /// The length of each dimension. On one that can grow, that is the extent of its longest variable.
 using Lengths = std::map<std::string, std::int64_t>;
 [[nodiscard]] Lengths dimension_lengths(const Contents& contents);
 
-/// Throws unless netCDF can hold what `plan` makes of the variable `dataset`.
-void check_variable(hid_t dataset, const ArrayPlan& plan, const Stored& stored, const Lengths& lengths);
+/// Throws unless netCDF can hold what `plan` makes of a variable.
+void check_variable(const ArrayPlan& plan, const Stored& stored, const Lengths& lengths);
 
-/// For a variable that is cast or normalised: the attributes that describe stored values, such as `_FillValue`, as
-/// elements of the new type. One without bytes is to be left out. Throws if they cannot follow the values.
-[[nodiscard]] std::map<std::string, std::vector<std::byte>> recast_attributes(hid_t dataset, const ArrayPlan& plan);
+/// Whether netCDF has the type, or strings of any length for it.
+[[nodiscard]] bool netcdf_has(const ElementType& element);
+
+/// Gives a new variable's `_FillValue` its own type, and marks one of bool, which is stored as bytes, as xarray does.
+void fit_variable(const ArrayPlan& plan, Attributes& attributes);
 
 }  // namespace restride::files::hdf5

@@ -15,6 +15,7 @@ struct Target {
   bool sparse = false;
   bool keeps_fill = false;               ///< As in `Blueprint`.
   std::optional<std::int64_t> offset{};  ///< As `plain_offset`.
+  bool has_strings = false;              ///< As `stores_strings`.
 };
 
 /// Whether the array is rebuilt from its elements. Any other is copied as it is stored.

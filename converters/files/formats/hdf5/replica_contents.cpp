@@ -4,7 +4,6 @@
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/element_types.hpp"
-#include "files/formats/hdf5/netcdf.hpp"
 #include "files/formats/hdf5/replica.hpp"
 #include "files/formats/hdf5/sparse.hpp"
 #include "files/formats/hdf5/values.hpp"
@@ -16,15 +15,11 @@ namespace {
 constexpr std::int64_t batch_bytes = std::int64_t{1} << 20;
 constexpr std::int64_t variable_batch_elements = 256;
 
-void copy_raw_chunk(hid_t from, hid_t to, const Dims& corner, std::size_t size) {
+void copy_raw_chunk(hid_t from, hid_t to, const Extents& corner, std::size_t size) {
   std::vector<std::byte> bytes(size);
-  std::uint32_t skipped_filters = 0;
-#if H5_VERSION_GE(2, 0, 0)
-  check(H5Dread_chunk2(from, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data(), &size));
-#else
-  check(H5Dread_chunk(from, H5P_DEFAULT, corner.data(), &skipped_filters, bytes.data()));
-#endif
-  check(H5Dwrite_chunk(to, H5P_DEFAULT, skipped_filters, corner.data(), size, bytes.data()));
+  const std::uint32_t skipped_filters = read_raw_chunk(from, corner, bytes);
+  check(
+      H5Dwrite_chunk(to, H5P_DEFAULT, skipped_filters, Dims(corner.begin(), corner.end()).data(), size, bytes.data()));
 }
 
 }  // namespace
@@ -45,20 +40,19 @@ void Replica::copy_contents(hid_t from, hid_t to, const Task& task) {
   const auto names_type = [](const ElementType& element) { return needs_dtype_attribute(element.name, element.size); };
 
   const bool is_netcdf = source_->contents().shares_dimensions;
-  const auto recast =
-      is_netcdf && new_type ? recast_attributes(from, *plan) : std::map<std::string, std::vector<std::byte>>();
+  const Attributes changes = plan != nullptr ? plan->attributes : Attributes();
   for (const std::string& name : attribute_names(from)) {
     const bool outdated = name == layout_key
                               ? new_layout
                               : name == dtype_attribute && new_type &&
                                     (names_type(plan->input.element) || names_type(plan->output.element));
-    if (!outdated && !recast.contains(name)) {
+    if (!outdated && std::ranges::count(changes, name, &Attribute::name) == 0) {
       naming('@' + name, [&] { copy_attribute(from, to, name, task); });
     }
   }
-  for (const auto& [name, values] : recast) {
-    if (!values.empty()) {
-      write_list(to, name, type_from(plan->output.element), values);
+  for (const Attribute& change : changes) {
+    if (change.values.index() != 0) {
+      write_attribute(to, change, is_netcdf);
     }
   }
   if (new_layout && !plan->output.layout.empty()) {
@@ -113,13 +107,12 @@ void Replica::copy_elements(hid_t from, hid_t to, const Task& task) {
 
   const auto copy_piece = [&](const Box& piece) {
     if (!chunk.empty() && (sparse || is_plain)) {
-      const Dims corner(piece.start.begin(), piece.start.end());
       const hsize_t bytes = stored_bytes(from, piece.start);
       if (bytes == 0 && sparse) {
         return;
       }
       if (is_plain) {
-        copy_raw_chunk(from, to, corner, bytes);
+        copy_raw_chunk(from, to, piece.start, bytes);
         check_going();
         return;
       }

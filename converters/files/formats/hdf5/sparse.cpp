@@ -73,6 +73,18 @@ hsize_t stored_bytes(hid_t dataset, const Extents& corner) {
   return H5Dget_chunk_storage_size(dataset, Dims(corner.begin(), corner.end()).data(), &bytes) < 0 ? 0 : bytes;
 }
 
+std::uint32_t read_raw_chunk(hid_t dataset, const Extents& corner, std::span<std::byte> bytes) {
+  const Dims offset(corner.begin(), corner.end());
+  std::uint32_t skipped_filters = 0;
+#if H5_VERSION_GE(2, 0, 0)
+  std::size_t size = bytes.size();
+  check(H5Dread_chunk2(dataset, H5P_DEFAULT, offset.data(), &skipped_filters, bytes.data(), &size));
+#else
+  check(H5Dread_chunk(dataset, H5P_DEFAULT, offset.data(), &skipped_filters, bytes.data()));
+#endif
+  return skipped_filters;
+}
+
 std::optional<Written> written_chunks(hid_t dataset) {
   const Id space(H5Dget_space(dataset));
   const Dims dims = dims_of(space);

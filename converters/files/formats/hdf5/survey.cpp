@@ -10,6 +10,7 @@
 #include "files/formats/hdf5/dimension_names.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/raw_chunks.hpp"
 #include "files/model/layout_record.hpp"
 
 namespace restride::files::hdf5 {
@@ -101,7 +102,7 @@ std::string obstacle(hid_t dataset, hid_t type, hid_t space, hid_t creation) {
     return is_external;
   }
   const std::string filter = unreadable_filter(creation);
-  return filter.empty() ? "" : "needs " + filter;
+  return filter.empty() || codecs_of(dataset) ? "" : "needs " + filter;
 }
 
 class Surveyor {
@@ -116,7 +117,9 @@ class Surveyor {
       const Entry& entry = queue_.front();
       naming(entry.path, [&] { visit(open_object(file, entry.address), entry); });
     }
-    for (const Tally* tally : {&attributes_, &comments_, &links_, &aliases_, &groups_, &named_types_, &types_}) {
+    attributes_.report(result_.contents.described);
+    groups_.report(result_.contents.described);
+    for (const Tally* tally : {&comments_, &links_, &aliases_, &named_types_, &types_}) {
       tally->report(result_.contents.native_extras);
     }
     dimensions_.apply(result_);
@@ -138,7 +141,6 @@ class Surveyor {
     }
     for (const std::string& name : names) {
       attributes_.add(entry.path + "@" + name);
-      result_.has_geotransform = result_.has_geotransform || name == "GeoTransform";
       if (name == "MATLAB_class") {
         result_.contents.column_major_writer = "MATLAB";
       } else if (name == "julia type" || name == "julia_type" || name == "julia eltype") {
@@ -152,6 +154,10 @@ class Surveyor {
 
   void visit_group(hid_t group, const Entry& entry) {
     const std::vector<Link> links = links_of(group);
+    if (entry.path != "/") {
+      result_.contents.groups.push_back(entry.path);
+      result_.groups[entry.path] = entry.address;
+    }
     if (links.empty() && entry.path != "/") {
       groups_.add(entry.path);
     }
@@ -209,10 +215,12 @@ class Surveyor {
     result_.stored.push_back({.address = entry.address,
                               .chunk = chunk_of(creation),
                               .filtered = filtered,
+                              .has_codecs = H5Pget_layout(creation) == H5D_CHUNKED && codecs_of(dataset),
                               .inflatable = filtered && Inflater::suits(dataset),
                               .labelled = std::ranges::any_of(
                                   attributes, [](const std::string& name) { return name.starts_with("DIMENSION_"); }),
                               .offset = array.immovable.empty() ? plain_offset(dataset, type, bytes) : std::nullopt});
+    array.chunking = chunking_of(dataset, creation, array, result_.stored.back().offset.has_value());
     dimensions_.note_dataset(dataset, result_.contents.arrays.size(), dims.size(), attributes);
     result_.contents.arrays.push_back(std::move(array));
   }

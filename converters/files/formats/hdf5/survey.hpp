@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "files/formats/hdf5/objects.hpp"
 #include "files/model/reader.hpp"
 
@@ -14,6 +16,7 @@ struct Stored {
   Address address = 0;
   Extents chunk{};
   bool filtered = false;
+  bool has_codecs = false;  ///< As `codecs_of`.
   bool inflatable = false;  ///< As `Inflater::suits`.
   bool labelled = false;    ///< Whether its axes have labels or scales.
   bool is_scale = false;
@@ -24,7 +27,7 @@ struct Survey {
   Contents contents;
   std::vector<Stored> stored;  ///< One for each array.
   std::vector<Address> virtual_datasets;
-  bool has_geotransform = false;  ///< GDAL's affine, from indices to places.
+  std::unordered_map<std::string, Address> groups;
 };
 
 /// Lists each dataset that hard links lead to, once, under the first of its shortest paths, and all else that the

@@ -22,41 +22,13 @@ constexpr std::array types{Type{0x08, "uint8"}, Type{0x09, "int8"},    Type{0x0b
 /// The header is big-endian 32-bit words: two zero bytes, the type and the rank, then each extent.
 constexpr std::int64_t word_bytes = 4;
 
-/// The bytes of a file, unpacked if it is gzipped.
-class Bytes {
- public:
-  explicit Bytes(const InputFile& file) : file_(&file) {
-    if (file.peek(0, std::ssize(gzip::magic)) == gzip::magic) {
-      stream_.emplace(file);
-    }
+std::optional<std::uint32_t> word_at(gzip::Bytes& file, std::int64_t index) {
+  std::array<unsigned char, word_bytes> bytes{};
+  if (!file.read(index * word_bytes, std::as_writable_bytes(std::span(bytes)))) {
+    return std::nullopt;
   }
-
-  [[nodiscard]] bool is_gzipped() const noexcept { return stream_.has_value(); }
-
-  /// Returns false if the data ends first.
-  bool read(std::int64_t offset, std::span<std::byte> buffer) {
-    if (stream_) {
-      return stream_->read(offset, buffer) == buffer.size();
-    }
-    if (offset + std::ssize(buffer) > file_->size()) {
-      return false;
-    }
-    file_->read(offset, buffer);
-    return true;
-  }
-
-  std::optional<std::uint32_t> word(std::int64_t index) {
-    std::array<unsigned char, word_bytes> bytes{};
-    if (!read(index * word_bytes, std::as_writable_bytes(std::span(bytes)))) {
-      return std::nullopt;
-    }
-    return std::uint32_t{bytes[0]} << 24U | bytes[1] << 16U | bytes[2] << 8U | bytes[3];
-  }
-
- private:
-  const InputFile* file_;
-  std::optional<gzip::Stream> stream_;
-};
+  return std::uint32_t{bytes[0]} << 24U | bytes[1] << 16U | bytes[2] << 8U | bytes[3];
+}
 
 /// Null unless `first` is the first word of an IDX file.
 const Type* type_of(std::uint32_t first) {
@@ -102,14 +74,14 @@ class IdxReader final : public OffsetReader {
 
  private:
   ArrayInfo read_header() {
-    const std::uint32_t first = bytes_.word(0).value_or(0);
+    const std::uint32_t first = word_at(bytes_, 0).value_or(0);
     const Type* type = type_of(first);
     if (type == nullptr) {
       throw Error(ErrorCode::bad_file, "it does not start as an IDX file does; leave out " + option("input_format"));
     }
     ArrayInfo array{.name = {}, .element = element_of(DType(type->name), true), .shape = Extents(first & 0xffU)};
     for (std::int64_t& extent : array.shape) {
-      const auto word = bytes_.word(start_ / word_bytes);
+      const auto word = word_at(bytes_, start_ / word_bytes);
       if (!word) {
         throw Error(ErrorCode::bad_file, "it is truncated within its IDX header; copy or download it again");
       }
@@ -133,13 +105,16 @@ class IdxReader final : public OffsetReader {
   }
 
   const InputFile* file_;
-  Bytes bytes_;
+  gzip::Bytes bytes_;
   std::int64_t start_ = word_bytes;
   std::int64_t size_ = 0;
   Contents contents_;
 };
 
-bool recognises(const InputFile& file) { return type_of(Bytes(file).word(0).value_or(0)) != nullptr; }
+bool recognises(const InputFile& file) {
+  gzip::Bytes bytes(file);
+  return type_of(word_at(bytes, 0).value_or(0)) != nullptr;
+}
 
 std::unique_ptr<Reader> open(const InputFile& file, const ReadOptions& /*options*/) {
   return naming_errors(file.path(), [&] { return std::make_unique<IdxReader>(file); });

@@ -121,6 +121,7 @@ const FileFormat format{.name = "npz",
                         .create = create,
                         .takes_type = true,
                         .holds_many = true,
-                        .holds_column_major = true};
+                        .holds_column_major = true,
+                        .is_sequential = [](const std::string&) { return true; }};
 
 }  // namespace restride::files::npz

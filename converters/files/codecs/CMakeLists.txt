@@ -1,0 +1,13 @@
+target_sources(restride_files_internal PRIVATE byte_order.cpp codec.cpp gzip.cpp zlib_cursor.cpp)
+
+foreach(codec "deflate;libdeflate.h" "zstd;zstd.h" "blosc;blosc.h")
+  list(GET codec 0 name)
+  list(GET codec 1 header)
+  restride_use_library(found ${name} ${header})
+  if(found)
+    target_sources(restride_files_internal PRIVATE ${name}.cpp)
+  else()
+    message(STATUS "restride: building without lib${name}-dev")
+    target_sources(restride_files_internal PRIVATE ${name}_not_built.cpp)
+  endif()
+endforeach()

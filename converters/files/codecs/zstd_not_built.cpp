@@ -1,0 +1,7 @@
+#include "files/codecs/compressors.hpp"
+
+namespace restride::files {
+
+const Compressor zstd_library{.missing = "libzstd-dev"};
+
+}  // namespace restride::files

@@ -1,0 +1,7 @@
+restride_use_library(found nifti2 nifti2_io.h nifti)
+if(found)
+  target_sources(restride_files_internal PRIVATE header.cpp nifti_reader.cpp nifti_writer.cpp)
+else()
+  message(STATUS "restride: no NIfTI files, for want of libnifti2-dev")
+  target_sources(restride_files_internal PRIVATE not_built.cpp)
+endif()
