@@ -66,6 +66,10 @@ def test_dask():
         images = array.from_array(IMAGES, chunks=(50, 5, 7, 3))
         sample = run("python.dask.python", shards=["a.npy", "b.npy"], client=client, images=images)
         assert_array_equal(sample.planar.compute(), PLANAR)
+        zarr = pytest.importorskip("zarr")
+        zarr.create_array("maps.zarr", data=IMAGES[..., 0], dimension_names="tyx")
+        run("datasets.on-many-machines.python", client=client)
+        assert_array_equal(zarr.open("series.zarr")[...], IMAGES[..., 0].transpose(1, 2, 0))
     assert_array_equal(np.concatenate([np.load("out/a.npy"), np.load("out/b.npy")]), PLANAR)
 
 

@@ -175,7 +175,38 @@ def test_netcdf():
     data.to_netcdf("weather.nc")
     run("netcdf.top.sh")
     expected = data.sortby("lat").transpose("lat", "lon", "time")
-    xarray.testing.assert_equal(xarray.load_dataset("series.h5", engine="netcdf4"), expected)
+    xarray.testing.assert_equal(xarray.load_dataset("series.nc"), expected)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated")
+def test_datasets():
+    xarray, zarr = pytest.importorskip("xarray"), pytest.importorskip("zarr")
+    data = xarray.Dataset({"rain": (("time", "lat", "lon"), random(4, 35, 40, dtype="float32"))})
+    for name in ("era5.nc", "rain.nc"):
+        data.to_netcdf(name)
+    zarr.create_group("maps.zarr").create_array(
+        "v", data=np.ones((400, 256, 256), "u2"), chunks=(4, 256, 256), dimension_names="tyx"
+    )
+    replay("datasets.chunks-and-compression.console")
+    run("datasets.top.sh")
+    xarray.testing.assert_equal(xarray.load_dataset("series.zarr"), data.transpose("lat", "lon", "time"))
+    assert zarr.open("series.zarr/rain").chunks == (32, 32, 4)
+    run("datasets.packed-values.sh")
+    np.testing.assert_allclose(np.load("rain.npy"), data.rain, atol=0.002)
+
+
+def test_zarr_and_images():
+    zarr, tifffile, nibabel = map(pytest.importorskip, ("zarr", "tifffile", "nibabel"))
+    scan, stack = random(9, 70, 300), random(2, 3, 4, 5, 6)
+    zarr.create_array("scan.zarr", data=scan, zarr_format=2, attributes={"_ARRAY_DIMENSIONS": list("zyx")})
+    run("zarr.top.sh")
+    assert zarr.open("sharded.zarr").shards == (16, 128, 256)
+    assert_array_equal(zarr.open("sharded.zarr")[...], scan)
+    tifffile.imwrite("stack.tif", stack, imagej=True)
+    nibabel.save(nibabel.Nifti1Image(scan, np.eye(4)), "brain.nii.gz")
+    run("images.top.sh")
+    assert_array_equal(zarr.open("volume.zarr")[...], stack.swapaxes(1, 2))
+    assert_array_equal(nibabel.load("turned.nii.gz").dataobj, scan[::-1].swapaxes(0, 1))
 
 
 def test_weights():
