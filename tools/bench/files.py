@@ -9,6 +9,7 @@ import itertools
 import json
 import math
 import os
+import shutil
 import signal
 import statistics
 import subprocess
@@ -57,10 +58,11 @@ class Case:
             sys.exit(f"{self.name} failed: {result.stderr}")
         if not self.seconds and not self.check():
             sys.exit(f"{self.name} wrote a wrong output")
-        seconds, kibibytes = result.stdout.split()
+        # A command may print its own time, which then counts instead.
+        seconds, *_, kibibytes = result.stdout.split()
         self.seconds.append(float(seconds))
         self.peak = max(self.peak, int(kibibytes) * 1024)
-        self.output.unlink()
+        shutil.rmtree(self.output) if self.output.is_dir() else self.output.unlink()
         os.sync()
 
 
