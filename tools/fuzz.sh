@@ -21,8 +21,7 @@ for target in "${targets[@]}"; do
   [[ -d $seeds/$target ]] || die "there is no target '$target'; they are the folders in $seeds"
 done
 
-install_packages clang-19:clang++-19 libclang-rt-19-dev llvm-19:llvm-symbolizer-19 cmake:cmake ninja-build:ninja \
-  nlohmann-json3-dev zlib1g-dev libdlpack-dev
+install_packages clang-19:clang++-19 libclang-rt-19-dev llvm-19:llvm-symbolizer-19 "${build_packages[@]}"
 use_conda_headers dlpack dlpack=1.3
 build_dir=$build_dir/fuzz
 cmake -S "$root/tests/fuzz/libfuzzer" -B "$build_dir" -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 >&2

@@ -20,9 +20,17 @@ done
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 # Prints clang-tidy's arguments for each file. A file that no folder compiles borrows the flags of a neighbour.
+# Files that the first folder compiles as one are checked as one.
 tidy_arguments() {
-  local file folder
+  local file folder units
+  mapfile -t units < <(sed -n 's|.*"file": "\(.*/Unity/.*\)".*|\1|p' "${build_folders[0]}/compile_commands.json")
+  for file in "${units[@]}"; do
+    printf '%s\0' "-p=${build_folders[0]}" "$file"
+  done
   files '*.cpp' | while IFS= read -r -d '' file; do
+    if grep -qF "/$file\"" "${units[@]}" /dev/null; then
+      continue
+    fi
     for folder in "${build_folders[@]}"; do
       if grep -qF "/$file\"" "$folder/compile_commands.json"; then
         break
@@ -47,6 +55,7 @@ if ((${#build_folders[@]} > 0)); then
   say "clang-tidy"
   # Without carets, clang-tidy does not count aloud the warnings that it hides in system headers.
   # Version 22 is the first to skip those headers, which makes it three times as fast.
-  tidy_arguments | xargs -0 -n 2 -P "$(nproc)" clang-tidy-22 --quiet --extra-arg=-fno-caret-diagnostics || status=1
+  tidy_arguments | xargs -0 -n 2 -P "$(nproc)" \
+    clang-tidy-22 --quiet --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics || status=1
 fi
 exit $status

@@ -11,12 +11,13 @@
 #   arm                the core, cross-built for 64-bit Arm and tested under qemu
 #   thread_sanitizer   the threaded tests
 #   fresh_tree         the README's two commands in a new Debian 12 tree; needs root
+#   slow_tests         the ports to MLX, Flax and Keras, and many more random conversions
 #   fuzz               ten minutes on each parser
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-steps=(fetch_content debian_package wheel pip_from_git arm thread_sanitizer fresh_tree fuzz)
+steps=(fetch_content debian_package wheel pip_from_git arm thread_sanitizer fresh_tree slow_tests fuzz)
 work=$root/build/release
 # Neither qemu nor ThreadSanitizer can follow a forked child that starts threads.
 without_forks='-*Fork*:*StartsThreadsOnlyForALargeCopy'
@@ -106,6 +107,19 @@ fresh_tree() {
   # The mounts belong to a namespace of their own, and go with it.
   as_root unshare --mount sh -ec 'mount -t proc proc tree/proc && mount --rbind /dev tree/dev
     chroot tree sh -ec "cd restride && tools/quickstart.sh && tools/test.sh"'
+}
+
+slow_tests() {
+  local list
+  for list in requirements porting/mlx-requirements porting/requirements; do
+    use_python_packages "tests/$list.txt"
+  done
+  use_conda_packages transformers --with-deps pytorch-cpu transformers || die "the ports need PyTorch from conda-forge"
+  use_python_module
+  configure "${python_options[@]}" -DRESTRIDE_CUDA=OFF
+  build
+  RESTRIDE_SLOW_TESTS=1 RESTRIDE_TORCH_PYTHON=$conda_prefix/bin/python RESTRIDE_PROGRAM=$build_dir/bin/restride \
+    run_python -m pytest -q "$root/tests/porting" "$root"/tests/cli/test_{porting,rechunk}.py
 }
 
 fuzz() { "$root/tools/fuzz.sh"; }

@@ -12,7 +12,7 @@ venv=$root/build/venv
 # Debian and Ubuntu packages. In PACKAGE:PROGRAM, any such program on the PATH will do.
 build_packages=(g++:g++ cmake:cmake ninja-build:ninja ca-certificates libhwy-dev libfmt-dev libcli11-dev nlohmann-json3-dev
   libdlpack-dev zlib1g-dev libzip-dev libpng-dev libhdf5-dev liblzf-dev libdeflate-dev libzstd-dev libblosc-dev
-  libnetcdf-dev libtiff-dev libpugixml-dev libnifti2-dev)
+  libnetcdf-dev libtiff-dev libpugixml-dev libnifti2-dev libtomlplusplus-dev)
 test_packages=(libgtest-dev python3-dev libxtensor-dev libeigen3-dev libopencv-core-dev)
 
 say() { printf '%s\n' "==> $*" >&2; }

@@ -4,7 +4,7 @@
 # Installs what is missing, builds, and runs every test. Tests that need a GPU are skipped if there is none, and so are
 # those on public sample files unless RESTRIDE_SAMPLE_FILES names their folder. GPU tests also run on a mock, if they can.
 #
-#   --full   also install PyTorch, JAX and Julia, which are large, and a second version of xtensor, and test with them.
+#   --full   also install PyTorch, JAX, MLX and Julia, which are large, and a second version of xtensor.
 #            The tests then also need 9 GB of disk, and a checkpoint from the Hugging Face hub
 set -euo pipefail
 # shellcheck source=tools/setup.sh
@@ -52,6 +52,9 @@ if ((full)) && ! python3 -c 'import torch' 2>/dev/null; then
   "$conda_prefix/bin/python" -c 'import torch' || die "the PyTorch in $conda_prefix does not load"
   python=$conda_prefix/bin/python run_python -m pytest -q -k 'torch or jax' \
     "$root"/tests/python/test_{frameworks,one_line,stack,torch_calls,torch_layers,weights}.py "$root/tests/docs/test_python_samples.py" || status=1
+  RESTRIDE_PROGRAM=$program "$conda_prefix/bin/python" -m pytest -q -k test_torch "$root/tests/cli/test_pytorch.py" || status=1
+  use_python_packages tests/porting/mlx-requirements.txt
+  RESTRIDE_TORCH_PYTHON=$conda_prefix/bin/python run_python -m pytest -q "$root/tests/porting" || status=1
   python=$conda_prefix/bin/python simulated run_python -m pytest -q "$root"/tests/{python,docs}/test_cudnn*.py -m gpu || status=1
 fi
 exit $status

@@ -1,12 +1,14 @@
 # Each floor uses only those above it in this list. docs/architecture.md says what they hold.
 # The tests link this library itself, to reach hidden symbols.
 add_library(restride_files_internal STATIC
-  io/folder.cpp io/input_file.cpp io/messages.cpp io/output_file.cpp io/output_siblings.cpp io/publishing.cpp
-  io/system.cpp io/workers.cpp
+  io/cursor.cpp io/folder.cpp io/input_file.cpp io/messages.cpp io/output_file.cpp io/output_siblings.cpp
+  io/publishing.cpp io/system.cpp io/workers.cpp
   model/array_info.cpp model/attributes.cpp model/box.cpp model/layout_record.cpp model/offset_io.cpp
   model/reader.cpp model/text.cpp
   plan/chunking.cpp plan/conventions.cpp plan/dimension_order.cpp plan/dimensions.cpp plan/move.cpp plan/packing.cpp
   plan/picking.cpp plan/recast.cpp plan/relayout.cpp plan/rule.cpp plan/schedule.cpp plan/selection.cpp
+  plan/assembly.cpp plan/edits.cpp plan/likeness.cpp
+  stream/assembled_reader.cpp
   stream/chunks.cpp stream/pipeline.cpp stream/recast_reader.cpp stream/route.cpp stream/saturation.cpp
   stream/scratch.cpp stream/sparse_tiles.cpp stream/split_shape.cpp stream/subarrays.cpp stream/texts.cpp
   stream/transfer.cpp stream/verification.cpp
@@ -14,6 +16,10 @@ add_library(restride_files_internal STATIC
   calls/arguments.cpp calls/conversion.cpp calls/losses.cpp)
 restride_configure_target(restride_files_internal)
 target_include_directories(restride_files_internal PUBLIC ${PROJECT_SOURCE_DIR}/converters ${PROJECT_SOURCE_DIR}/src)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # It sees overlapping copies wherever a literal is put in front of a string (GCC's bug 105329).
+  target_compile_options(restride_files_internal PUBLIC -Wno-restrict)
+endif()
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(restride_files_internal PUBLIC restride::restride PRIVATE Threads::Threads ZLIB::ZLIB)
@@ -38,6 +44,16 @@ if(restride_has_zip)
 endif()
 add_subdirectory(codecs)
 
+# toml++ is used as headers alone.
+find_path(RESTRIDE_TOML_INCLUDE_DIR toml++/toml.h)
+if(RESTRIDE_TOML_INCLUDE_DIR AND NOT CMAKE_DISABLE_FIND_PACKAGE_tomlplusplus)
+  target_sources(restride_files_internal PRIVATE calls/recipe.cpp)
+  target_include_directories(restride_files_internal SYSTEM PRIVATE ${RESTRIDE_TOML_INCLUDE_DIR})
+else()
+  message(STATUS "restride: no recipes, for want of libtomlplusplus-dev")
+  target_sources(restride_files_internal PRIVATE calls/recipe_not_built.cpp)
+endif()
+
 # Each format's folder names its own sources and libraries.
 file(GLOB formats CONFIGURE_DEPENDS formats/*/CMakeLists.txt)
 foreach(format IN LISTS formats)
@@ -45,6 +61,17 @@ foreach(format IN LISTS formats)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(preview)
+
+# The files of one folder are compiled as one, which is three times as fast, as they share the standard library's
+# templates. So they share their unnamed namespace too.
+get_target_property(sources restride_files_internal SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(ABSOLUTE_PATH source)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(restride_files_internal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 add_library(restride_files SHARED
   calls/batch.cpp calls/convert.cpp calls/inspect.cpp calls/load.cpp calls/save.cpp

@@ -106,6 +106,17 @@ struct ConvertOptions {
   /// Apply those two, and make missing values NaN. `dtype` may choose the type.
   bool unpack = false;
 
+  // For porting a checkpoint. They apply in the order drop, rules, split, join and add, rename, like.
+  std::vector<std::string> drop{};    ///< Names or globs.
+  std::vector<std::string> split{};   ///< `*.qkv=*.q,*.k,*.v`, along the first axis of what the rules gave.
+  std::vector<std::string> join{};    ///< `*.q,*.k,*.v=*.qkv`.
+  std::vector<std::string> add{};     ///< `*.bias_ih,*.bias_hh=*.bias` sums them.
+  std::vector<std::string> rename{};  ///< `model.*=*`. Each sees the result of the last.
+  /// A file whose names and shapes the output must have. Otherwise the call throws `mismatch`, with each difference.
+  std::optional<std::string> like{};
+  /// A TOML file of such steps, which come before those given here.
+  std::optional<std::string> recipe{};
+
   bool force = false;                             ///< Replace an output that exists.
   bool skip_existing = false;                     ///< Do nothing if the output exists.
   bool verify = false;                            ///< Reread the output against the input before it gets its name.
@@ -138,12 +149,15 @@ struct ArrayReport {
   std::string plan{};
   /// The disk that its temporary copy takes, or 0 if it goes in one pass.
   std::int64_t scratch_bytes = 0;
+  /// The other arrays that are joined or added to `input`.
+  std::vector<ArrayHeader> more_inputs{};
 };
 
 struct Report {
   bool skipped = false;  ///< Whether the output existed under `skip_existing`. The lists are then empty.
   std::vector<ArrayReport> arrays{};
   std::vector<std::string> warnings{};
+  std::vector<ArrayHeader> dropped{};
 };
 
 /// Writes the arrays of `input` to `output`, whose extension chooses its format. They may be the same file.

@@ -128,7 +128,7 @@ def test_a_pointer_is_not_taken_for_raw_data(restride):
     [
         *[("Python pickle", pickle.dumps(value, p)) for p in (0, 1, 2, 5) for value in ({"a": 1}, DIGITS)],
         ("python version of CIFAR", pickle.dumps(BATCH, 2)),
-        ("PyTorch", pickle.dumps(0x1950A86A20F9469CFC6C, 2) + bytes(50)),
+        ("pickle is damaged", pickle.dumps(0x1950A86A20F9469CFC6C, 2) + bytes(50)),
         ("version 4", np.array([0, 1, 1, 0, 2], "<i4").tobytes() + b"x\0" + bytes(8)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -96,4 +96,4 @@ def test_shards_wait_for_another_run_that_is_publishing(restride):
 def test_help_and_doctor_list_the_formats(restride):
     assert ".npy, .npz, .safetensors, .index.json, .raw, .bin, .h5, .hdf5, .nc" in restride.ok("convert", "-h").stdout
     assert "cifar10, cifar100 or raw" in restride.ok("inspect", "-h").stdout
-    assert "File formats  npy, npz" in restride.ok("doctor").stdout
+    assert "File formats  npy, pytorch, keras, npz" in restride.ok("doctor").stdout

@@ -134,8 +134,8 @@ REFUSED = {
         zip_file([("x.npy", saved(IMAGES) + bytes(10**6))], zipfile.ZIP_DEFLATED), 24, "<I", len(saved(IMAGES))
     ),
     "object array": npz_file({"x": np.array([None])}),
-    "PyTorch": zip_file([("model/byteorder", bytes(500)), ("model/data.pkl", b"\x80\x02.")]),
-    "model.weights.h5": zip_file([("model.weights.h5", b"")]),
+    "pickle is damaged": zip_file([("model/byteorder", bytes(500)), ("model/data.pkl", b"\x80\x02.")]),
+    "no HDF5 signature": zip_file([("model.weights.h5", b"")]),
 }
 
 

@@ -52,7 +52,7 @@ def test_netcdf(restride, path):
         return
     expected = netcdf_variables(path)
     assert_arrays(zarr_arrays(convert(restride, path, "out.zarr")), {name: pair[1] for name, pair in expected.items()})
-    for source in (path, "out.zarr"):
+    for source in ("out.zarr", path):
         got = netcdf_variables(convert(restride, source, "out.nc", "--compress", "gzip"))
         assert_arrays({name: pair[1] for name, pair in got.items()}, {name: pair[1] for name, pair in expected.items()})
         assert all(got[name][0] == pair[0] for name, pair in expected.items())

@@ -81,7 +81,7 @@ def test_tensors_that_the_index_forgets_are_kept(restride, folder):
         ("No such file", lambda path: path.unlink()),
         ("truncated", lambda path: path.write_bytes(path.read_bytes()[:-1])),
         ("git lfs pull", lambda path: path.write_text("version https://git-lfs.github.com/spec/v1\n")),
-        ("PyTorch", lambda path: path.write_bytes(b"PK\x03\x04" + bytes(26) + b"archive/data.pkl")),
+        ("not a safetensors file", lambda path: path.write_bytes(b"PK\x03\x04" + bytes(26) + b"archive/data.pkl")),
         ("no such tensor", lambda path: save_file({"a": ARRAYS["a"]}, path)),
         ("in both", lambda path: save_file(ARRAYS, path)),
     ],

@@ -15,6 +15,8 @@ void matlab_target(std::string_view input);
 void netcdf3_target(std::string_view input);
 void nifti_target(std::string_view input);
 void npy_target(std::string_view input);
+void onnx_target(std::string_view input);
+void pickle_target(std::string_view input);
 void rule_target(std::string_view input);
 void safetensors_target(std::string_view input);
 void tiff_target(std::string_view input);
@@ -26,11 +28,10 @@ struct Target {
 };
 
 inline constexpr std::array targets{
-    Target{"dlpack", dlpack_target}, Target{"format", format_target},
-    Target{"idx", idx_target},       Target{"index", index_target},
-    Target{"matlab", matlab_target}, Target{"netcdf3", netcdf3_target},
-    Target{"nifti", nifti_target},   Target{"npy", npy_target},
-    Target{"rule", rule_target},     Target{"safetensors", safetensors_target},
+    Target{"dlpack", dlpack_target}, Target{"format", format_target}, Target{"idx", idx_target},
+    Target{"index", index_target},   Target{"matlab", matlab_target}, Target{"netcdf3", netcdf3_target},
+    Target{"nifti", nifti_target},   Target{"npy", npy_target},       Target{"onnx", onnx_target},
+    Target{"pickle", pickle_target}, Target{"rule", rule_target},     Target{"safetensors", safetensors_target},
     Target{"tiff", tiff_target},     Target{"zarr", zarr_target},
 };
 

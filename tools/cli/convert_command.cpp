@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <tuple>
@@ -39,11 +41,61 @@ std::string array_text(const files::ArrayReport& array, const std::string& from,
                      array.plan.empty() ? "" : as_lines(array.plan));
 }
 
-std::string summary(const files::Job& job, const files::Report& report) {
+/// From old names and shapes to new ones, with a row for each input of each array.
+std::string name_table(const files::Report& report) {
+  std::vector<std::array<std::string, 5>> rows{{"input", "shape", "output", "shape", "step"}};
+  const auto add = [&](const files::ArrayHeader& input, const files::ArrayHeader* output, const std::string& step) {
+    rows.push_back({printable(input.name), files::shape_text(input.shape),
+                    output != nullptr ? printable(output->name) : "",
+                    output != nullptr ? files::shape_text(output->shape) : "", step});
+  };
+  for (const files::ArrayReport& array : report.arrays) {
+    const std::string& from = array.input.layout;
+    std::string step = !array.converted ? "" : from.empty() ? array.work : from + " -> " + array.output.layout;
+    // What is only rearranged needs no more words than its axes.
+    step += !from.empty() && array.work.find(' ') == std::string::npos ? ", " + array.work : "";
+    step += array.input.dtype == array.output.dtype ? "" : ", " + array.values;
+    step += array.scratch_bytes == 0 ? "" : ", through a temporary copy of " + size_text(array.scratch_bytes);
+    add(array.input, &array.output, step);
+    for (const files::ArrayHeader& input : array.more_inputs) {
+      add(input, &array.output, step);
+    }
+  }
+  for (const files::ArrayHeader& input : report.dropped) {
+    add(input, nullptr, "dropped");
+  }
+  std::array<std::size_t, 4> widths{};
+  for (const auto& row : rows) {
+    std::ranges::transform(widths, row, widths.begin(), [](std::size_t width, const std::string& cell) {
+      return std::clamp<std::size_t>(cell.size(), width, 100);
+    });
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    table += as_lines(fmt::format("  {:{}}  {:{}}  {:{}}  {:{}}  {}", row[0], widths[0], row[1], widths[1], row[2],
+                                  widths[2], row[3], widths[3], row[4]));
+    table.replace(table.find_last_not_of(" \n") + 1, std::string::npos, "\n");
+  }
+  return table;
+}
+
+bool is_port(const files::ConvertOptions& options) {
+  return options.recipe || options.like || !options.drop.empty() || !options.split.empty() || !options.join.empty() ||
+         !options.add.empty() || !options.rename.empty();
+}
+
+std::string summary(const files::Job& job, const files::Report& report, const files::ConvertOptions& options) {
   const std::string input = printable(job.input);
   const std::string output = printable(job.output);
   if (report.skipped) {
     return fmt::format("{}: skipped, as {} exists\n", input, output);
+  }
+  if (is_port(options)) {
+    const auto is_renamed = [](const files::ArrayReport& array) { return array.input.name != array.output.name; };
+    return fmt::format("{} -> {}: {} arrays; converted {}, renamed {}, dropped {}\n{}", input, output,
+                       report.arrays.size(), std::ranges::count(report.arrays, true, &files::ArrayReport::converted),
+                       std::ranges::count_if(report.arrays, is_renamed), report.dropped.size(),
+                       options.dry_run ? name_table(report) : "");
   }
   if (report.arrays.size() == 1 && report.arrays.front().input.name.empty()) {
     return array_text(report.arrays.front(), input + " ", output + " ");
@@ -83,9 +135,9 @@ files::Report convert(const files::Job& job, files::ConvertOptions options, cons
 
 void print_report(const ConvertArguments& arguments, const files::Job& job, const files::Report& report) {
   if (arguments.options.dry_run) {
-    fmt::print("dry run: {}", summary(job, report));
+    fmt::print("dry run: {}", summary(job, report, arguments.options));
   } else {
-    print_message(summary(job, report) +
+    print_message(summary(job, report, arguments.options) +
                   (arguments.options.verify && !report.skipped ? "verified against the input" : ""));
   }
   for (const std::string& warning : report.warnings) {
@@ -103,7 +155,7 @@ void convert_all(const ConvertArguments& arguments, const files::Batch& batch, c
       print_report(arguments, job,
                    convert(job, options, fmt::format("[{}/{}] ", i + 1, batch.jobs.size()), folder_to_come));
     } catch (const Error& error) {
-      print_message("restride: " + printable(error.what()));
+      print_message("restride: " + files::message_of(error));
       failed.push_back(job.input);
     }
   }

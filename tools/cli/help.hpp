@@ -23,6 +23,7 @@ Rules:
   '*.weight=OIHW->HWIO'            arrays of that name and rank
   'conv*=OIHW->OI-H-W'             a minus sign flips an axis
   'fc=(HWC)O->O(CHW):H=7,W=7'      parentheses split and merge axes
+  'gru*=(GH)I->I(GH):G=[1,0,2]'    a list reorders equal parts
 
 --dtype, --scale, --mean, --std and --pad touch only the arrays that --from, --rule
 or --select picks. --dtype float16 alone casts a checkpoint's floating-point arrays.
@@ -40,6 +41,9 @@ Examples:
   restride convert images.npy unit.npy --from NHWC --to NCHW --dtype float16 --scale 1/255
   restride convert unit.npy back.npy --from NCHW --to NHWC --dtype uint8 --scale 1/255 --inverse
   restride convert images.npy blocked.safetensors --from NHWC --to NCHW4c
+  restride convert images.npy maps.zarr --from time,lat,lon,band --compress zstd
+  restride convert maps.zarr series.nc --to lat,lon,time --chunks time=-1,lat=32,lon=32
+  restride convert blocked.safetensors renamed.h5 --rename 'data=batch/images' --dry-run
   restride convert images.npy digits.npy checked/ --verify --skip-existing)";
 
 inline constexpr const char* inspect = R"(Examples:

@@ -108,6 +108,31 @@ void add_storage_options(CLI::App& command, files::ConvertOptions& options) {
       ->group(group);
 }
 
+void add_porting_options(CLI::App& command, files::ConvertOptions& options) {
+  const char* group = "Porting a checkpoint, in this order; the first five may be repeated";
+  const auto list = [&](const char* flag, std::vector<std::string>& texts, const char* type, const char* help) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            flag, [&texts](const std::vector<std::string>& given) { texts = given; }, help)
+        ->type_name(type)
+        ->allow_extra_args(false)
+        ->group(group);
+  };
+  list("--drop", options.drop, "GLOB", "Leave out the arrays whose names match; the rules come next");
+  list("--split", options.split, "A=B,C", "Cut along the first axis: '*.qkv=*.q,*.k,*.v'");
+  list("--join", options.join, "A,B=C", "Join along the first axis: '*.q,*.k,*.v=*.qkv'");
+  list("--add", options.add, "A,B=C", "Sum: '*.bias_ih,*.bias_hh=*.bias'");
+  list("--rename", options.rename, "OLD=NEW", "Each * on the right is what that on the left matched: 'model.*=*'");
+  const auto path = [&](const char* flag, std::optional<std::string>& value, const char* type, const char* help) {
+    command.add_option_function<std::string>(
+               flag, [&value](const std::string& text) { value = text; }, help)
+        ->type_name(type)
+        ->group(group);
+  };
+  path("--like", options.like, "FILE", "Write nothing unless the output has this file's names and shapes");
+  path("--recipe", options.recipe, "FILE.toml", "Take these steps, and rules, from a file");
+}
+
 void add_convert(CLI::App& app) {
   const auto arguments = std::make_shared<ConvertArguments>();
   CLI::App& command = *app.add_subcommand("convert", "Rewrite array files in another layout or file format");
@@ -149,6 +174,7 @@ void add_convert(CLI::App& app) {
       ->type_name("SIZE");
   add_transform_options(command, arguments->transform);
   add_storage_options(command, arguments->options);
+  add_porting_options(command, arguments->options);
   add_input_options(command, arguments->options);
   command.footer(help::convert + writable_formats() + help::convert_examples)->callback([arguments] {
     run_convert(*arguments);
@@ -291,7 +317,7 @@ int main(int argc, char** argv) {
     const bool printed = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
     return printed ? status : report("cannot write to standard output", failed);
   } catch (const restride::Error& error) {
-    return report(restride::files::printable(error.what()).c_str(),
+    return report(restride::files::message_of(error).c_str(),
                   error.code() == restride::ErrorCode::invalid_argument ? wrong_usage : failed);
   } catch (const std::bad_alloc&) {
     return report("out of memory", failed);

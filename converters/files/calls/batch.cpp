@@ -81,6 +81,11 @@ void remove_shards(std::vector<std::string>& files) {
   std::erase_if(files, [&](const std::string& path) { return shards.contains(fs::path(path).lexically_normal()); });
 }
 
+/// Of the formats that are only read, and whose names are usually of this kind.
+bool is_model_extension(const std::string& extension) {
+  return std::set<std::string>{".pt", ".pth", ".ckpt", ".onnx", ".keras", ".mat"}.contains(extension);
+}
+
 std::string output_name(const std::string& input, const std::string& extension) {
   std::string name = name_of(without_closing_slash(input));
   if (extension.empty()) {
@@ -96,7 +101,9 @@ std::string output_name(const std::string& input, const std::string& extension) 
   }
   const bool is_index = names_index(name);
   name.resize(name.size() - writable_extension(name).size());
-  if (is_index) {
+  if (const std::size_t dot = name.rfind('.'); dot != std::string::npos && is_model_extension(name.substr(dot))) {
+    name.resize(dot);
+  } else if (is_index) {
     name.resize(name.size() - writable_extension(name).size());  // That of its shards.
   }
   return name + (extension.starts_with('.') ? "" : ".") + extension;

@@ -4,6 +4,9 @@
 
 #include "files/calls/losses.hpp"
 #include "files/io/output_file.hpp"
+#include "files/plan/likeness.hpp"
+#include "files/stream/assembled_reader.hpp"
+#include "files/stream/chunks.hpp"
 #include "files/stream/recast_reader.hpp"
 #include "files/stream/subarrays.hpp"
 #include "files/stream/texts.hpp"
@@ -18,6 +21,26 @@ namespace {
 constexpr std::int64_t early_write_back_bytes = std::int64_t{32} << 20;
 
 std::string_view family_of(const FileFormat& format) { return format.family.empty() ? format.name : format.family; }
+
+/// Visits the plan of each array of the input that `array` is read from.
+template <class Visit>
+void for_each_source(const ArrayPlan& array, const Visit& visit) {
+  if (!array.assembly) {
+    visit(array);
+    return;
+  }
+  for (const Assembly::Member& member : array.assembly->members) {
+    visit(member.plan);
+  }
+}
+
+std::vector<ArrayInfo> arrays_in(const Step& like) {
+  try {
+    return open_input(like.text, {.watches = false}).reader->contents().arrays;
+  } catch (const Error& error) {
+    throw_prefixed(like.place.empty() ? option("like") + ": " : like.place + ": ", error);
+  }
+}
 
 /// One input on its way to one output.
 class Conversion {
@@ -54,7 +77,8 @@ class Conversion {
 
   /// For a dry run: which arrays would go through a temporary copy.
   void forecast() {
-    RecastReader reader = recast_elements(true);
+    RecastReader recast = recast_elements(true);
+    AssembledReader reader = assembled(recast);
     const bool is_sequential = format_->is_sequential != nullptr && format_->is_sequential(request_.path);
     for (std::size_t i = 0; i < plan_.arrays.size(); ++i) {
       const ArrayPlan& array = plan_.arrays[i];
@@ -88,7 +112,8 @@ class Conversion {
       for (const ArrayPlan& array : plan_.arrays) {
         progress.total += array.input.immovable.empty() ? 2 * moved_bytes(array) : 0;
       }
-      RecastReader input = recast_elements(false);
+      RecastReader recast = recast_elements(false);
+      AssembledReader input = assembled(recast);
       const Input written = output.reopen();
       std::optional<TextReader> with_texts;
       verify(input, plan_, output.writer(), texts_ ? with_texts.emplace(*written.reader) : *written.reader,
@@ -117,7 +142,8 @@ class Conversion {
   void plan() {
     const Contents& contents = source_.reader->contents();
     request_.is_same_family = family_of(*request_.source_format) == family_of(*format_) &&
-                              (format_->copies == nullptr || format_->copies(contents));
+                              (format_->copies == nullptr || format_->copies(contents)) &&
+                              !(format_->copies_whole && options_->selection.regroups());
     if (request_.zarr_format != 0 && format_->folder == nullptr) {
       throw Error(ErrorCode::invalid_argument, option("zarr_format") + " is for an output whose name ends in .zarr");
     }
@@ -127,7 +153,15 @@ class Conversion {
         format_->holds_text && !request_.is_same_family ? texts_.emplace(*source_.reader) : *source_.reader;
     plan_ = plan_file(reader, std::move(selection), *format_, request_.is_same_family);
     request_.arrays = plan_.arrays;
-    recasts_ = std::ranges::any_of(plan_.arrays, [](const ArrayPlan& array) { return array.recast != nullptr; });
+    request_.groups = options_->selection.edits.is_empty() ? contents.groups : kept_groups(plan_, *source_.reader);
+    for (const ArrayPlan& array : plan_.arrays) {
+      assembles_ = assembles_ || array.assembly;
+      for_each_source(array, [&](const ArrayPlan& source) { recasts_ = recasts_ || source.recast; });
+    }
+    make_room_for_threads();
+    if (const std::optional<Step>& like = options_->like) {
+      check_likeness(plan_, *format_, arrays_in(*like), like->text);
+    }
     plan_.warnings.insert(plan_.warnings.begin(), contents.notes.begin(), contents.notes.end());
     if (!request_.is_same_family) {
       unfolded_.emplace(reader);
@@ -146,10 +180,27 @@ class Conversion {
     }
   }
 
+  /// Large chunks get up to a quarter of the memory from the tiles, if that lets more threads compress them.
+  void make_room_for_threads() {
+    const std::int64_t most = options_->memory / 8 * 3 - recast_memory() - assembly_memory();
+    for (const ArrayPlan& array : plan_.arrays) {
+      if (const auto& chunking = array.output.chunking; chunking && chunking->compressor && !chunking->chunk.empty()) {
+        const std::int64_t bytes = checked_bytes(array.output.element.size, chunking->chunk);
+        const std::int64_t each = worker_bytes(std::min(bytes, options_->memory));
+        const std::int64_t workers = std::min<std::int64_t>(request_.threads, most / each);
+        request_.memory = std::max(request_.memory, workers > 1 && array.output.bytes() > bytes ? workers * each : 0);
+      }
+    }
+  }
+
   /// The bytes that recasts take from the tiles' share: as many as one of the four tiles is left with.
   [[nodiscard]] std::int64_t recast_memory() const { return recasts_ ? options_->memory / 20 * 3 : 0; }
 
-  [[nodiscard]] std::int64_t tile_memory() const { return options_->memory / 4 * 3 - recast_memory(); }
+  [[nodiscard]] std::int64_t assembly_memory() const { return assembles_ ? options_->memory / 8 : 0; }
+
+  [[nodiscard]] std::int64_t tile_memory() const {
+    return options_->memory / 8 * 7 - request_.memory - recast_memory() - assembly_memory();
+  }
 
   /// Packing spreads an array's own range over the new type, which takes a pass of its own.
   void measure_ranges() {
@@ -176,11 +227,17 @@ class Conversion {
   RecastReader recast_elements(bool counts_clamped) {
     RecastReader reader(unfolded_ ? *unfolded_ : *source_.reader, recast_memory(), options_->context);
     for (const ArrayPlan& array : plan_.arrays) {
-      if (array.recast) {
-        reader.recast(array.source, *array.recast, counts_clamped);
-      }
+      for_each_source(array, [&](const ArrayPlan& source) {
+        if (source.recast) {
+          reader.recast(source.source, *source.recast, counts_clamped);
+        }
+      });
     }
     return reader;
+  }
+
+  AssembledReader assembled(RecastReader& recast) const {
+    return {recast, plan_.arrays, assembly_memory(), options_->context};
   }
 
   void report_clamped(const ArrayPlan& array, std::int64_t count) {
@@ -231,7 +288,8 @@ class Conversion {
       progress.total += moved_bytes(plan_.arrays[i]);
     }
     const auto write_back = progress.total >= early_write_back_bytes ? output.write_back() : nullptr;
-    RecastReader reader = recast_elements(true);
+    RecastReader recast = recast_elements(true);
+    AssembledReader reader = assembled(recast);
     Transfer transfer(reader, writer,
                       {.memory = tile_memory(),
                        .device = options_->device,
@@ -253,7 +311,11 @@ class Conversion {
           }
           throw;
         }
-        report_clamped(plan_.arrays[i], reader.clamped(plan_.arrays[i].source));
+        // The parts of a split come one after the other, and share their count.
+        if (i + 1 == plan_.arrays.size() || plan_.arrays[i + 1].ancestor != plan_.arrays[i].ancestor) {
+          for_each_source(plan_.arrays[i],
+                          [&](const ArrayPlan& source) { report_clamped(source, recast.clamped(source.source)); });
+        }
       }
     }
   }
@@ -265,6 +327,7 @@ class Conversion {
   const FileFormat* format_ = nullptr;
   FilePlan plan_;
   bool recasts_ = false;
+  bool assembles_ = false;
   WriteRequest request_;
 };
 

@@ -16,6 +16,8 @@ inline constexpr std::int64_t min_memory = std::int64_t{1} << 20;
 
 struct ConversionOptions {
   Selection selection{};
+  /// The file whose names and shapes the output must have.
+  std::optional<Step> like{};
   int zarr_format = 0;
   bool asks_for_shards = false;
 

@@ -1,8 +1,12 @@
 #include <filesystem>
+#include <tuple>
 
 #include "files/calls/arguments.hpp"
 #include "files/calls/batch.hpp"
 #include "files/calls/conversion.hpp"
+#include "files/calls/recipe.hpp"
+#include "files/io/system.hpp"
+#include "files/plan/assembly.hpp"
 #include "files/plan/recast.hpp"
 #include "plan/plan.hpp"
 
@@ -30,8 +34,61 @@ PackRequest pack_request(const ConvertOptions& options, const Transform& transfo
   return {options.unpack, options.unpack ? transform.dtype : options.pack};
 }
 
+/// Fills in the recipe's single values, unless `options` has its own, and puts its `select` first.
+void take_settings(ConvertOptions& options, Recipe& recipe) {
+  const auto take = [&](const char* field, auto& value, const auto& parse) {
+    for (const Step& step : value ? std::vector<Step>() : recipe[field]) {
+      try {
+        value = parse(step.text);
+      } catch (const Error& error) {
+        throw_prefixed(step.place + ": ", error);
+      }
+    }
+  };
+  const auto axes = [](const std::string& text) {
+    DimensionOrder::is_list(text) ? void(DimensionOrder(text, "target")) : void(LayoutRequest(std::nullopt, text));
+    return text;
+  };
+  take("source", options.source, [&](const std::string& text) {
+    return DimensionOrder::is_list(text) ? axes(text) : (LayoutRequest(text, std::nullopt), text);
+  });
+  take("target", options.target, axes);
+  take("dtype", options.dtype, [](const std::string& text) { return DType(text); });
+  std::ranges::transform(recipe["select"], std::inserter(options.select, options.select.begin()), &Step::text);
+}
+
+void take_steps(ConversionOptions& checked, const ConvertOptions& options, Recipe& recipe) {
+  const auto steps = [&](const char* field, const std::vector<std::string>& given) {
+    std::vector<Step> all = recipe[field];
+    std::ranges::transform(given, std::back_inserter(all), [](const std::string& text) { return Step{text}; });
+    return all;
+  };
+  for (const Step& step : steps("rules", options.rules)) {
+    checked.selection.rules.emplace_back(step.text, step.place);
+  }
+  Edits& edits = checked.selection.edits;
+  edits.drop = steps("drop", options.drop);
+  using enum Edit::Kind;
+  for (const auto& [kind, field, given] : {std::tuple(split, "split", &options.split),
+                                           {join, "join", &options.join},
+                                           {add, "add", &options.add},
+                                           {rename, "rename", &options.rename}}) {
+    for (const Step& step : steps(field, *given)) {
+      (kind == rename ? edits.rename : edits.regroup).emplace_back(kind, step);
+    }
+  }
+  if (options.like) {
+    checked.like = {*options.like};
+  } else if (!recipe["like"].empty()) {
+    checked.like = recipe["like"].front();
+    checked.like->text.insert(0, checked.like->text.starts_with('/') ? "" : directory_of(*options.recipe));
+  }
+}
+
 /// Throws `invalid_argument` for options that no conversion could follow.
-ConversionOptions checked_options(const ConvertOptions& options) {
+ConversionOptions checked_options(ConvertOptions options) {
+  Recipe recipe = options.recipe ? read_recipe(*options.recipe) : Recipe();
+  take_settings(options, recipe);
   const Transform transform{options.dtype, options.scale, options.mean, options.std, options.inverse, options.pad};
   if (options.threads < 0) {
     throw Error(ErrorCode::invalid_argument, option("threads") + " is " + std::to_string(options.threads) +
@@ -62,25 +119,27 @@ ConversionOptions checked_options(const ConvertOptions& options) {
   }
   const PackRequest pack = pack_request(options, transform);
   const auto letters = [&](const std::optional<std::string>& text) { return is_list(text) ? std::nullopt : text; };
-  return {.selection = {.layout = LayoutRequest(letters(options.source), letters(options.target)),
-                        .select = options.select,
-                        .rules = std::vector<Rule>(options.rules.begin(), options.rules.end()),
-                        .transform = pack.is_empty() ? transform : Transform(),
-                        .names = DimensionOrder(is_list(options.source) ? *options.source : "", "source"),
-                        .order = DimensionOrder(is_list(options.target) ? *options.target : "", "target"),
-                        .pack = pack,
-                        .chunks = ChunkRequest(options.chunks, options.shards, options.compress),
-                        .largest_chunk = std::max(options.memory, least_chunk_limit)},
-          .zarr_format = options.zarr_format,
-          .asks_for_shards = !options.shards.empty(),
-          .existing = options.force ? Existing::replace : Existing::refuse,
-          .verify = options.verify,
-          .dry_run = options.dry_run,
-          .memory = options.memory,
-          .device = options.device,
-          .context = {.threads = options.threads},
-          .progress = options.progress,
-          .stop = options.stop};
+  ConversionOptions checked{
+      .selection = {.layout = LayoutRequest(letters(options.source), letters(options.target)),
+                    .select = options.select,
+                    .transform = pack.is_empty() ? transform : Transform(),
+                    .names = DimensionOrder(is_list(options.source) ? *options.source : "", "source"),
+                    .order = DimensionOrder(is_list(options.target) ? *options.target : "", "target"),
+                    .pack = pack,
+                    .chunks = ChunkRequest(options.chunks, options.shards, options.compress),
+                    .largest_chunk = std::max(options.memory, least_chunk_limit)},
+      .zarr_format = options.zarr_format,
+      .asks_for_shards = !options.shards.empty(),
+      .existing = options.force ? Existing::replace : Existing::refuse,
+      .verify = options.verify,
+      .dry_run = options.dry_run,
+      .memory = options.memory,
+      .device = options.device,
+      .context = {.threads = options.threads},
+      .progress = options.progress,
+      .stop = options.stop};
+  take_steps(checked, options, recipe);
+  return checked;
 }
 
 std::string values_text(const ArrayPlan& array) {
@@ -105,6 +164,18 @@ ArrayReport describe(ArrayPlan array, const Treatment& treatment, const ConvertO
   if (options.dry_run && move.rearranges() && array.input.name.empty()) {
     const Extents& shape = move.source_shape();
     report.plan = Plan(move.source_window(shape).layout, move.destination_layout(shape), moved.size).to_string();
+  }
+  if (const Assembly* assembly = array.assembly.get()) {
+    const ArrayPlan& first = assembly->members.front().plan;
+    report.values = values_text(first);
+    report.work = assembly->adds                             ? "summed"
+                  : assembly->members.size() > 1             ? "joined"
+                  : first.output.shape != array.output.shape ? "split"
+                                                             : "reordered";
+    array.input = first.input;
+    for (const Assembly::Member& member : std::span(assembly->members).subspan(1)) {
+      report.more_inputs.push_back(header_of(member.plan.input));
+    }
   }
   array.input.layout = treatment.input_axes;
   array.output.layout = treatment.output_axes;
@@ -142,6 +213,7 @@ Report convert_job(const Job& job, const ConvertOptions& options, bool folder_to
   FilePlan plan = run(job, options, checked);
 
   Report report{.warnings = std::move(plan.warnings)};
+  std::ranges::transform(plan.dropped, std::back_inserter(report.dropped), header_of);
   report.arrays.reserve(plan.arrays.size());
   for (std::size_t i = 0; i < plan.arrays.size(); ++i) {
     report.arrays.push_back(describe(std::move(plan.arrays[i]), plan.treatments[i], options));

@@ -31,7 +31,7 @@ void check_packing(FilePlan& plan, const WriteRequest& request) {
 
 void warn_of_geotransform(FilePlan& plan, Reader& source) {
   const auto has_it = [&](const ArrayPlan& array) {
-    return find_attribute(source.attributes(array.source), "GeoTransform") != nullptr;
+    return find_attribute(source.attributes(array.ancestor), "GeoTransform") != nullptr;
   };
   if (std::ranges::any_of(plan.arrays, &ArrayPlan::flips_dimension) && std::ranges::any_of(plan.arrays, has_it)) {
     plan.warnings.emplace_back(
@@ -40,6 +40,34 @@ void warn_of_geotransform(FilePlan& plan, Reader& source) {
 }
 
 }  // namespace
+
+std::vector<std::string> kept_groups(FilePlan& plan, Reader& source) {
+  std::set<std::string> emptied;
+  const auto for_each_group = [](std::string_view name, const auto& visit) {
+    for (std::size_t slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
+      visit(std::string(name.substr(0, slash)));
+    }
+  };
+  for (const ArrayInfo& array : source.contents().arrays) {
+    for_each_group(array.name, [&](const std::string& group) { emptied.insert(group); });
+  }
+  for (const ArrayPlan& array : plan.arrays) {
+    for_each_group(without_root(array.output.name), [&](const std::string& group) { emptied.erase(group); });
+  }
+  std::vector<std::string> kept;
+  std::vector<std::string> described;
+  for (const std::string& group : source.contents().groups) {
+    bool is_gone = false;
+    for_each_group(group + '/', [&](const std::string& outer) { is_gone = is_gone || emptied.contains(outer); });
+    if (!is_gone || !source.group_attributes(group).empty()) {
+      (is_gone ? described : kept).push_back(group);
+    }
+  }
+  if (!described.empty()) {
+    plan.losses.push_back("attributes of groups that have lost all their arrays: " + names_text(described));
+  }
+  return kept;
+}
 
 void find_losses(FilePlan& plan, const WriteRequest& request) {
   Reader& source = *request.source;
@@ -62,13 +90,13 @@ void find_losses(FilePlan& plan, const WriteRequest& request) {
   } else if (!contents.described.empty()) {
     std::unordered_map<std::size_t, const ArrayPlan*> plans;
     for (const ArrayPlan& array : plan.arrays) {
-      plans[array.source] = &array;
+      plans[array.ancestor] = &array;
     }
     lose(describe_attributes(source, format.holds_attribute, [&](std::size_t array) {
       return plans.contains(array) ? attributes_of(request, *plans[array]) : Attributes();
     }));
   }
-  if (request.source_format != &format) {
+  if (request.source_format != &format || format.copies_whole) {
     lose(contents.native_extras);
   }
   std::set<std::string> names;

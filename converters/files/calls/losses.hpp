@@ -8,4 +8,7 @@ namespace restride::files {
 /// will say untruly. Throws if the output's values would have no meaning.
 void find_losses(FilePlan& plan, const WriteRequest& request);
 
+/// The source's groups, without those whose arrays are all dropped or renamed. Adds a loss for their attributes.
+[[nodiscard]] std::vector<std::string> kept_groups(FilePlan& plan, Reader& source);
+
 }  // namespace restride::files

@@ -9,7 +9,7 @@ namespace {
 
 // The calls that end in `_ctx` share no state, and with one thread they start none.
 
-std::size_t pack(const Codec& codec, ByteView from, std::span<std::byte> to, std::shared_ptr<void>& /*state*/) {
+std::size_t pack_blosc(const Codec& codec, ByteView from, std::span<std::byte> to, std::shared_ptr<void>& /*state*/) {
   if (from.size() > BLOSC_MAX_BUFFERSIZE) {
     return 0;
   }
@@ -19,8 +19,8 @@ std::size_t pack(const Codec& codec, ByteView from, std::span<std::byte> to, std
   return static_cast<std::size_t>(std::max(size, 0));
 }
 
-std::optional<std::size_t> unpack(const Codec& /*codec*/, ByteView from, std::span<std::byte> to,
-                                  std::shared_ptr<void>& /*state*/) {
+std::optional<std::size_t> unpack_blosc(const Codec& /*codec*/, ByteView from, std::span<std::byte> to,
+                                        std::shared_ptr<void>& /*state*/) {
   std::size_t size = 0;
   if (blosc_cbuffer_validate(from.data(), from.size(), &size) != 0 || size > to.size() ||
       blosc_decompress_ctx(from.data(), to.data(), size, 1) != static_cast<int>(size)) {
@@ -31,6 +31,6 @@ std::optional<std::size_t> unpack(const Codec& /*codec*/, ByteView from, std::sp
 
 }  // namespace
 
-const Compressor blosc_library{pack, unpack};
+const Compressor blosc_library{pack_blosc, unpack_blosc};
 
 }  // namespace restride::files

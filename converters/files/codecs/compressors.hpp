@@ -20,6 +20,8 @@ struct Compressor {
 
 /// For both gzip and zlib. It is libdeflate, or in a build without that, zlib's own slower code.
 extern const Compressor deflate_library;
+/// From the same library: the CRC-32 of zip and gzip, carried on from `sum` over `bytes`.
+[[nodiscard]] std::uint32_t zip_checksum(std::uint32_t sum, ByteView bytes);
 extern const Compressor zstd_library;
 extern const Compressor blosc_library;
 

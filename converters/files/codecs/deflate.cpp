@@ -46,4 +46,8 @@ std::optional<std::size_t> unpack(const Codec& codec, ByteView from, std::span<s
 
 const Compressor deflate_library{pack, unpack};
 
+std::uint32_t zip_checksum(std::uint32_t sum, ByteView bytes) {
+  return libdeflate_crc32(sum, bytes.data(), bytes.size());
+}
+
 }  // namespace restride::files

@@ -58,4 +58,8 @@ std::optional<std::size_t> unpack(const Codec& codec, ByteView from, std::span<s
 
 const Compressor deflate_library{pack, unpack};
 
+std::uint32_t zip_checksum(std::uint32_t sum, ByteView bytes) {
+  return static_cast<std::uint32_t>(crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
 }  // namespace restride::files

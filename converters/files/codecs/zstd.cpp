@@ -8,7 +8,7 @@ namespace restride::files {
 namespace {
 
 // One call for the whole frame puts its size in the header, which HDF5's filter and numcodecs need.
-std::size_t pack(const Codec& codec, ByteView from, std::span<std::byte> to, std::shared_ptr<void>& state) {
+std::size_t pack_zstd(const Codec& codec, ByteView from, std::span<std::byte> to, std::shared_ptr<void>& state) {
   if (!state) {
     state.reset(ZSTD_createCCtx(), ZSTD_freeCCtx);
   }
@@ -22,8 +22,8 @@ std::size_t pack(const Codec& codec, ByteView from, std::span<std::byte> to, std
   return ZSTD_isError(size) != 0 ? 0 : size;
 }
 
-std::optional<std::size_t> unpack(const Codec& /*codec*/, ByteView from, std::span<std::byte> to,
-                                  std::shared_ptr<void>& state) {
+std::optional<std::size_t> unpack_zstd(const Codec& /*codec*/, ByteView from, std::span<std::byte> to,
+                                       std::shared_ptr<void>& state) {
   if (!state) {
     state.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
   }
@@ -37,6 +37,6 @@ std::optional<std::size_t> unpack(const Codec& /*codec*/, ByteView from, std::sp
 
 }  // namespace
 
-const Compressor zstd_library{pack, unpack};
+const Compressor zstd_library{pack_zstd, unpack_zstd};
 
 }  // namespace restride::files

@@ -45,11 +45,7 @@ bool is_pickle(const InputFile& file, std::string_view head) {
          file.peek(file.size() - 1, 1) == ".";
 }
 
-ForeignFormat kind_of_pickle(const InputFile& file, std::string_view head) {
-  // torch.save's older format opens with this number.
-  if (head.substr(2).starts_with("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19")) {
-    return pytorch_checkpoint;
-  }
+ForeignFormat kind_of_pickle(const InputFile& file) {
   // The key lies before or after the images, among the file names, which are at most a few megabytes.
   constexpr std::int64_t reach = std::int64_t{4} << 20;
   const std::string ends = file.peek(0, reach) + file.peek(std::max<std::int64_t>(file.size() - reach, 0), reach);
@@ -70,8 +66,9 @@ bool is_matlab4(const InputFile& file, std::string_view head) {
 
 std::optional<ForeignFormat> foreign_format(const InputFile& file) {
   const std::string head = file.peek(0, 256);
-  if (head.starts_with("PK") && head.find("data.pkl") != std::string::npos) {
-    return pytorch_checkpoint;
+  if (file.peek(257, 5) == "ustar" && file.peek(0, 2048).find("sys_info") != std::string::npos) {
+    return ForeignFormat{"a checkpoint in the tar format of PyTorch 0.1",
+                         "if you trust it, load it in PyTorch and save it again"};
   }
   for (const Signature& signature : signatures) {
     if (head.starts_with(signature.start)) {
@@ -82,7 +79,7 @@ std::optional<ForeignFormat> foreign_format(const InputFile& file) {
     return ForeignFormat{"voxels without their header", "name the .hdr file beside it"};
   }
   if (is_pickle(file, head)) {
-    return kind_of_pickle(file, head);
+    return kind_of_pickle(file);
   }
   if (is_matlab4(file, head)) {
     return ForeignFormat{"a MATLAB .mat file of version 4", std::string(old_matlab_advice)};

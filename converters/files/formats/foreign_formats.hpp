@@ -16,10 +16,6 @@ struct ForeignFormat {
 
 inline constexpr std::string_view git_lfs_signature = "version https://git-lfs";
 
-inline const ForeignFormat pytorch_checkpoint{
-    "a PyTorch checkpoint, a pickle",
-    "load it with torch.load(path, weights_only=True), and write it with safetensors.torch.save_file"};
-
 [[nodiscard]] std::optional<ForeignFormat> foreign_format(const InputFile& file);
 
 }  // namespace restride::files

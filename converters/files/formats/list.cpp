@@ -9,11 +9,14 @@
 #include "files/formats/foreign_formats.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
 #include "files/formats/idx/idx_format.hpp"
+#include "files/formats/keras/keras_format.hpp"
 #include "files/formats/matlab/matlab_format.hpp"
 #include "files/formats/netcdf3/netcdf3_format.hpp"
 #include "files/formats/nifti/nifti_format.hpp"
 #include "files/formats/npy/npy_format.hpp"
 #include "files/formats/npz/npz_format.hpp"
+#include "files/formats/onnx/onnx_format.hpp"
+#include "files/formats/pytorch/pytorch_format.hpp"
 #include "files/formats/raw/raw_format.hpp"
 #include "files/formats/safetensors/safetensors_format.hpp"
 #include "files/formats/tiff/tiff_format.hpp"
@@ -24,10 +27,25 @@ namespace {
 
 // The first that recognises a file reads it.
 constexpr std::array listed{
-    &npy::format,  &npz::format,         &safetensors::format, &safetensors::sharded_format,
-    &idx::format,  &cifar::format10,     &cifar::format100,    &raw::format,
-    &hdf5::format, &hdf5::netcdf_format, &netcdf3::format,     &zarr::format,
-    &tiff::format, &nifti::format,       &matlab::format,
+    &npy::format,
+    &pytorch::format,
+    &keras::format,
+    &npz::format,
+    &safetensors::format,
+    &pytorch::sharded_format,
+    &safetensors::sharded_format,
+    &idx::format,
+    &cifar::format10,
+    &cifar::format100,
+    &raw::format,
+    &hdf5::format,
+    &hdf5::netcdf_format,
+    &netcdf3::format,
+    &zarr::format,
+    &tiff::format,
+    &nifti::format,
+    &matlab::format,
+    &onnx::format,
 };
 
 std::vector<std::string_view> extensions_of(const FileFormat& format) {

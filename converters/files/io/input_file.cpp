@@ -26,6 +26,14 @@ InputFile::InputFile(std::string path, std::map<std::string, std::string> siblin
   }
 }
 
+InputFile::InputFile(std::string path, int descriptor, std::int64_t start, std::int64_t size)
+    : path_(std::move(path)), descriptor_(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), start_(start) {
+  if (!descriptor_.is_open() || ::fstat(descriptor_.get(), &status_) != 0) {
+    throw io_error("open", path_);
+  }
+  status_.st_size = size;
+}
+
 InputFile::~InputFile() {
   // Closing is not enough if a child has been forked in the meantime.
   if (locked_by_ != 0 && locked_by_ == ::getpid()) {
@@ -43,9 +51,17 @@ const InputFile& InputFile::sibling(const std::string& name) const {
   return siblings_.emplace_back(known == sibling_paths_.end() ? sibling_path(path_, name) : known->second);
 }
 
+const InputFile& InputFile::relative(const std::string& path) const {
+  if (path.empty() || path.front() == '/' || printable(path) != path ||
+      ('/' + path + '/').find("/../") != std::string::npos) {
+    throw Error(ErrorCode::bad_file, "it refers to " + in_quotes(path) + ", which is not a path within its own folder");
+  }
+  return siblings_.emplace_back(directory_of(path_) + path);
+}
+
 void InputFile::read(std::int64_t offset, std::span<std::byte> buffer) const {
   while (!buffer.empty()) {
-    const ssize_t count = ::pread(descriptor_.get(), buffer.data(), buffer.size(), offset);
+    const ssize_t count = ::pread(descriptor_.get(), buffer.data(), buffer.size(), start_ + offset);
     if (count > 0) {
       offset += count;
       buffer = buffer.subspan(static_cast<std::size_t>(count));
@@ -90,6 +106,13 @@ void InputFile::check_unchanged() const {
   };
   check(*this);
   std::ranges::for_each(siblings_, check);
+}
+
+std::string first_zip_member(const InputFile& file) {
+  const std::string header = file.peek(0, 30);
+  return header.size() == 30 && header.starts_with("PK\x03\x04")
+             ? file.peek(30, static_cast<unsigned char>(header[26]) + 256 * static_cast<unsigned char>(header[27]))
+             : "";
 }
 
 }  // namespace restride::files

@@ -20,6 +20,9 @@ class InputFile final : public Store {
   /// `sibling_paths` says where siblings are that do not have their names yet.
   explicit InputFile(std::string path, std::map<std::string, std::string> sibling_paths = {});
 
+  /// Shows `size` bytes of another open file, from `start`, under the name `path`.
+  InputFile(std::string path, int descriptor, std::int64_t start, std::int64_t size);
+
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile() override;
@@ -27,6 +30,12 @@ class InputFile final : public Store {
   /// Opens the file `name` in this one's folder, for a format of several files. It lives as long as this one, and
   /// counts in `is_same_file` and `check_unchanged`. Throws `bad_file` if `name` is a path rather than a plain name.
   [[nodiscard]] const InputFile& sibling(const std::string& name) const;
+  /// The same for a path within this one's folder. Throws `bad_file` if it could lead outside.
+  [[nodiscard]] const InputFile& relative(const std::string& path) const;
+  /// A file within this one, or a copy of such a file, which lives as long as this one does.
+  [[nodiscard]] const InputFile& part(int descriptor, std::int64_t start, std::int64_t size) const {
+    return parts_.emplace_back(path_, descriptor, start, size);
+  }
   [[nodiscard]] const std::list<InputFile>& siblings() const noexcept { return siblings_; }
 
   [[nodiscard]] int descriptor() const noexcept { return descriptor_.get(); }
@@ -55,10 +64,15 @@ class InputFile final : public Store {
   std::string path_;
   Descriptor descriptor_;
   struct stat status_{};
+  std::int64_t start_ = 0;
   std::map<std::string, std::string> sibling_paths_;
   mutable std::list<InputFile> siblings_;
+  mutable std::list<InputFile> parts_;
   mutable pid_t locked_by_ = 0;
 };
+
+/// The name of the member with which a zip archive starts. Empty for any other file.
+[[nodiscard]] std::string first_zip_member(const InputFile& file);
 
 /// Deflate cannot expand by more than this, which bounds what a header may promise.
 inline constexpr std::int64_t max_deflate_ratio = 1032;

@@ -64,6 +64,17 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string message_of(const Error& error) {
+  std::string text;
+  std::string_view rest = error.what();
+  for (std::size_t end = 0;
+       error.code() == ErrorCode::mismatch && (end = rest.find("\n  ")) != std::string_view::npos;) {
+    text.append(printable(rest.substr(0, end))).append("\n");
+    rest.remove_prefix(end + 1);
+  }
+  return text + printable(rest);
+}
+
 std::string short_list(const std::vector<std::string>& names) {
   constexpr std::size_t most = 6;
   std::string list;

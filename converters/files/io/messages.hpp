@@ -25,6 +25,9 @@ namespace restride::files {
 /// `text` from a file, with control characters and bytes that are not UTF-8 written as `\xNN`, fit for a terminal.
 [[nodiscard]] RESTRIDE_API std::string printable(std::string_view text);
 
+/// The message of `error`, printable. A `mismatch` may list things on indented lines.
+[[nodiscard]] RESTRIDE_API std::string message_of(const Error& error);
+
 /// `a, b, c and 5 more`, printable.
 [[nodiscard]] std::string short_list(const std::vector<std::string>& names);
 

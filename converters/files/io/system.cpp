@@ -1,6 +1,9 @@
 #include "files/io/system.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <cstdlib>
 
 namespace restride::files {
 
@@ -41,6 +44,20 @@ void flush_and_close(Descriptor& file, const std::string& name) {
   if ((::fsync(file.get()) != 0 && errno != EINVAL) || !file.close()) {
     throw io_error("write", name);
   }
+}
+
+Descriptor open_nameless(const std::string& folder, const std::string& name) {
+  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (!file.is_open()) {
+    // Not every file system has O_TMPFILE.
+    std::string path = folder + ".restride-XXXXXX";
+    file = Descriptor(::mkostemp(path.data(), O_CLOEXEC));
+    if (!file.is_open()) {
+      throw io_error("create", name);
+    }
+    ::unlink(path.c_str());
+  }
+  return file;
 }
 
 void check_path(const std::string& path) {

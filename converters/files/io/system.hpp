@@ -35,6 +35,8 @@ class Descriptor {
 // Errors call the file `name`.
 void write_all(const Descriptor& file, std::int64_t offset, std::span<const std::byte> bytes, const std::string& name);
 void flush_and_close(Descriptor& file, const std::string& name);
+/// A new file in `folder`, which has its closing slash. It has no name, and goes when the process does.
+[[nodiscard]] Descriptor open_nameless(const std::string& folder, const std::string& name);
 
 /// With its closing slash.
 [[nodiscard]] std::string directory_of(const std::string& path);

@@ -77,6 +77,8 @@ struct FileFormat {
   /// Whether the writer copies an input of its family, with its immovable arrays. Null means always. If not, it treats
   /// that as any other, except that it keeps the `native_extras` of its own format.
   bool (*copies)(const Contents& input) = nullptr;
+  /// Whether that copy is of the file as a whole, and so cannot drop, rename or regroup arrays.
+  bool copies_whole = false;
   /// Formats with the same family keep each other's `native_extras`. Empty means `name`.
   std::string_view family{};
   /// The name under which an array is read back, if that can differ from the one that it was written with.

@@ -13,6 +13,7 @@
 
 namespace restride::files {
 
+struct Assembly;
 struct FileFormat;
 struct Recast;
 
@@ -26,7 +27,8 @@ struct Origin {
 
 /// What becomes of one array.
 struct ArrayPlan {
-  std::size_t source = 0;  ///< Its index in the reader's contents.
+  std::size_t source = 0;    ///< Its index in the reader's contents, or beyond them if it has an `assembly`.
+  std::size_t ancestor = 0;  ///< The same, or that of the assembly's first member.
   ArrayInfo input;
   /// Store `output.layout` if it is not empty, also when the array is not `converted`, and never the input's record.
   /// In a format of many arrays, one that had no name is called `data`.
@@ -49,6 +51,8 @@ struct ArrayPlan {
   bool keeps_fill = false;
   /// What the input's attributes need to be true of the output, for `apply_changes`.
   Attributes attributes{};
+  /// Set if the array is cut or joined from others, or has its parts reordered. `input` is then what that gives.
+  std::shared_ptr<const Assembly> assembly{};
 };
 
 /// All that it points to outlives the writer.
@@ -74,13 +78,15 @@ struct WriteRequest {
   bool asks_for_shards = false;
   /// Where several processes write one store: the number of this one's part.
   std::optional<std::int64_t> part{};
+  /// Those of `Contents::groups` that the output keeps.
+  std::vector<std::string> groups{};
 
   [[nodiscard]] Budget budget() const noexcept { return {memory, threads}; }
 };
 
 /// Those of the output of `plan`.
 [[nodiscard]] inline Attributes attributes_of(const WriteRequest& request, const ArrayPlan& plan) {
-  Attributes attributes = request.source->attributes(plan.source);
+  Attributes attributes = request.source->attributes(plan.ancestor);
   apply_changes(attributes, plan.attributes);
   return attributes;
 }

@@ -10,11 +10,6 @@
 namespace restride::files {
 namespace {
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  return text.substr(0, text.find_last_not_of(' ') + 1);
-}
-
 /// Letters for a rule, of which C is the channels if the names tell.
 std::string letters_for(const ArrayInfo& array) {
   if (const std::optional<Axes> axes = recorded_axes(array) ? recorded_axes(array) : named_axes(array)) {

@@ -109,7 +109,8 @@ void check_shared_dimensions(const Contents& contents, std::span<const ArrayPlan
   }
   for (const ArrayPlan& plan : plans) {
     const ArrayInfo& input = plan.input;
-    for (int axis = 0; axis < std::ssize(input.dimensions); ++axis) {
+    // What is assembled keeps only the dimensions that are still true of it.
+    for (int axis = 0; !plan.assembly && axis < std::ssize(input.dimensions); ++axis) {
       const std::vector<Origin> origins = plan.origins.value_or(std::vector<Origin>());
       const auto place = std::ranges::find(origins, axis, &Origin::axis) - origins.begin();
       const bool is_kept = place < std::ssize(origins) && plan.output.shape[place] == input.shape[axis];

@@ -154,10 +154,10 @@ class Picker {
       }
     }
     for (const auto& [rule, arrays] : by_rank) {
-      check_same_dimensions(*contents_, arrays,
-                            rule != nullptr ? option("rules") + " " + in_quotes(rule->text)
-                                            : option("source", selection_->layout.from()->to_string()),
-                            "name each array in " + option("select") + ", or in a rule of its own");
+      check_same_dimensions(
+          *contents_, arrays,
+          rule != nullptr ? rule->step.subject("rules") : option("source", selection_->layout.from()->to_string()),
+          "name each array in " + option("select") + ", or in a rule of its own");
     }
   }
 
@@ -175,7 +175,7 @@ class Picker {
     }
     for (const Rule& rule : selection_->rules) {
       if (!used.contains(&rule)) {
-        refuse(option("rules") + " '" + rule.text + "' matches nothing: it needs an array of that name with " +
+        refuse(rule.step.subject("rules") + " matches nothing: it needs an array of that name with " +
                std::to_string(rule.from.rank()) + " axes, which no earlier rule has taken");
       }
     }

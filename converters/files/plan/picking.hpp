@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "files/plan/chunking.hpp"
 #include "files/plan/dimension_order.hpp"
+#include "files/plan/edits.hpp"
 #include "files/plan/packing.hpp"
 #include "files/plan/relayout.hpp"
 #include "restride/transform.hpp"
@@ -30,6 +32,12 @@ struct Selection {
   bool offers_select = true;
   /// What to write instead of a format that holds one array, for errors: `.npz or .h5`.
   std::string extensions_for_many{};
+  Edits edits{};
+
+  /// Whether the output's arrays may be other than the input's, one for one and by name.
+  [[nodiscard]] bool regroups() const {
+    return !edits.is_empty() || std::ranges::any_of(rules, [](const Rule& rule) { return !rule.order.empty(); });
+  }
 };
 
 /// `transform` is `copy` with the selection's transform, which `layout` and `rule` always have.

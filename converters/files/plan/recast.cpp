@@ -11,8 +11,6 @@ namespace {
 /// Stands for the lanes of a block among the letters of a stored shape.
 constexpr char lanes_sign = '#';
 
-Format row_major(const Axes& axes) { return {axes, Order(axes)}; }
-
 std::int64_t rounded_up(std::int64_t count, std::int64_t step) { return count / step + (count % step == 0 ? 0 : 1); }
 
 bool is_per_channel(const Transform& transform) { return transform.mean.size() > 1 || transform.std.size() > 1; }
@@ -155,7 +153,7 @@ Relayout plan_recast(const ArrayInfo& array, const LayoutRequest& request, bool 
   const Layout elements = Layout(row_major(source.axes()), source.extents()).conform(target.axes());
   const Layout result(target, checked_extents(array, elements, transform));
   const Layout storage = result.storage();
-  Relayout relayout{.plan = {.input = array, .output = array}, .move = {}};
+  Relayout relayout{.plan = ArrayPlan{.input = array, .output = array}, .move = {}};
   ArrayInfo& output = relayout.plan.output;
   output.shape.assign(storage.extents().begin(), storage.extents().end());
   output.column_major = !block && !target.is_row_major();

@@ -10,8 +10,6 @@
 namespace restride::files {
 namespace {
 
-Format row_major(const Axes& axes) { return {axes, Order(axes)}; }
-
 Format stored_format(const Axes& axes, const ArrayInfo& array) {
   return {axes, Order(array.column_major ? axes.reversed() : axes)};
 }
@@ -126,7 +124,7 @@ Relayout plan_relayout(const ArrayInfo& array, const LayoutRequest& request, boo
   output.column_major = !target.is_row_major();
   output.layout = target.axes().to_string();
   const auto permutation = positions(target.order().slowest_first(), stored.order().slowest_first());
-  return completed({.plan = {.input = array, .output = std::move(output), .permutation = permutation},
+  return completed({.plan = ArrayPlan{.input = array, .output = std::move(output), .permutation = permutation},
                     .move = Move(array.stored_shape(), permutation),
                     .input_axes = stored.to_string(),
                     .output_axes = target.to_string()});
@@ -135,15 +133,14 @@ Relayout plan_relayout(const ArrayInfo& array, const LayoutRequest& request, boo
 Relayout plan_rule(const ArrayInfo& array, const Rule& rule) {
   const std::string from = rule.from.to_string();
   if (const auto recorded = recorded_layout(array); recorded && recorded->block()) {
-    throw Error(ErrorCode::mismatch, "the rule '" + rule.text + "' cannot take the blocks of " + array.layout +
+    throw Error(ErrorCode::mismatch, rule.subject + " cannot take the blocks of " + array.layout +
                                          "; convert to a plain format first, with " + option("target"));
   }
   if (!array.layout.empty() && array.layout != from) {
-    throw Error(ErrorCode::mismatch, "the rule '" + rule.text + "' contradicts the file, which records " +
-                                         array.layout + ", so it may be converted already; start the rule from " +
-                                         array.layout);
+    throw Error(ErrorCode::mismatch, rule.subject + " contradicts the file, which records " + array.layout +
+                                         ", so it may be converted already; start the rule from " + array.layout);
   }
-  const auto sizes = rule.extents_in(array.shape, "the rule '" + rule.text + "'");
+  const auto sizes = rule.extents_in(array.shape, rule.subject);
   ArrayInfo output = array;
   output.column_major = false;
   output.layout = rule.to.to_string();
@@ -166,7 +163,7 @@ Relayout plan_rule(const ArrayInfo& array, const Rule& rule) {
     flipped.push_back(rule.from.flips(letter) != rule.to.flips(letter));
   }
   const auto permutation = positions(rule.to.letters(), stored);
-  Relayout result{.plan = {.input = array, .output = std::move(output)},
+  Relayout result{.plan = ArrayPlan{.input = array, .output = std::move(output)},
                   .move = Move(shape, permutation, flipped),
                   .input_axes = from,
                   .output_axes = rule.to.to_string()};
@@ -184,7 +181,7 @@ Relayout plan_copy(const ArrayInfo& array, bool keep_order) {
     std::ranges::reverse(permutation);
     output.column_major = false;
   }
-  return completed({.plan = {.input = array, .output = std::move(output), .permutation = permutation},
+  return completed({.plan = ArrayPlan{.input = array, .output = std::move(output), .permutation = permutation},
                     .move = Move(array.stored_shape(), permutation),
                     .input_axes = array.layout,
                     .output_axes = array.layout});

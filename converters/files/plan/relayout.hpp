@@ -10,6 +10,8 @@
 
 namespace restride::files {
 
+[[nodiscard]] inline Format row_major(const Axes& axes) { return {axes, Order(axes)}; }
+
 /// The user's words for a change of layout.
 class LayoutRequest {
  public:

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
+#include <utility>
 
 #include "files/model/layout_record.hpp"
+#include "files/plan/assembly.hpp"
 #include "files/plan/conventions.hpp"
 #include "files/plan/dimensions.hpp"
 #include "files/plan/recast.hpp"
@@ -13,18 +16,18 @@ namespace restride::files {
 namespace {
 
 Relayout plan_array(const ArrayInfo& array, const Pick& pick, const Selection& selection, const Transform& transform,
-                    const FileFormat& output) {
+                    bool holds_column_major) {
   if (pick.choice == Choice::rule) {
     return plan_recast(array, *pick.rule, transform);
   }
   if (pick.choice == Choice::layout || (pick.choice == Choice::transform && recorded_layout(array))) {
-    return plan_recast(array, selection.layout, output.holds_column_major, transform);
+    return plan_recast(array, selection.layout, holds_column_major, transform);
   }
   if (pick.choice == Choice::transform) {
     return plan_recast(array, transform);
   }
   const bool stays = pick.choice == Choice::carry || std::ssize(array.shape) > max_rank;
-  return plan_copy(array, !array.immovable.empty() || (stays && output.holds_column_major));
+  return plan_copy(array, !array.immovable.empty() || (stays && holds_column_major));
 }
 
 /// Whether `format` has a type for the elements of `array`. If not, only `--select` can leave the array out.
@@ -81,10 +84,17 @@ class Planner {
         contents_(&source.contents()),
         selection_(std::move(selection)),
         output_(&output),
-        same_family_(same_family) {
+        same_family_(same_family),
+        kept_(kept_arrays(contents_->arrays, selection_.edits)) {
+    if (!selection_.names.is_empty() || kept_.size() < contents_->arrays.size()) {
+      std::vector<ArrayInfo> all = std::exchange(edited_.emplace(*contents_).arrays, {});
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        (std::ranges::binary_search(kept_, i) ? edited_->arrays : plan_.dropped).push_back(std::move(all[i]));
+      }
+      contents_ = &*edited_;
+    }
     if (!selection_.names.is_empty()) {
-      selection_.names.name_axes(renamed_.emplace(*contents_), selection_.select);
-      contents_ = &*renamed_;
+      selection_.names.name_axes(*edited_, selection_.select);
     }
     if (const LayoutRequest& layout = selection_.layout; layout.to() && !layout.from()) {
       selection_.order = DimensionOrder::of_letters(*layout.to(), *contents_);
@@ -96,11 +106,21 @@ class Planner {
   FilePlan run() && {
     picks_ = pick_arrays(*contents_, selection_, plan_.warnings);
     const FlippedDimensions flipped(*contents_, picks_, selection_.order, output_->dimensions >= Dimensions::own);
+    const std::vector<Group> groups = find_groups(contents_->arrays, selection_.edits);
+    for (const Group& group : groups) {
+      for (const std::size_t member : group.members) {
+        groups_[member] = &group;
+      }
+    }
     const std::vector<std::string> left_out = settle_picks();
     plan_.arrays.reserve(picks_.size());
     plan_.treatments.reserve(picks_.size());
     for (std::size_t i = 0; i < picks_.size(); ++i) {
-      if (picks_[i].choice != Choice::carry || output_->holds_many) {
+      if (groups_.contains(i)) {
+        groups_[i]->members.front() == i ? add_group(*groups_[i], flipped) : void();
+      } else if (picks_[i].rule != nullptr && !picks_[i].rule->order.empty()) {
+        add_group({nullptr, {i}, {}}, flipped);
+      } else if (picks_[i].choice != Choice::carry || output_->holds_many) {
         add_array(i, flipped);
       }
     }
@@ -114,6 +134,9 @@ class Planner {
       check_shared_dimensions(*contents_, plan_.arrays);
     }
     warn_of_optimiser_state(plan_);
+    if (!selection_.edits.is_empty()) {
+      rename_outputs(plan_.arrays, selection_.edits);
+    }
     const auto lose = [&](const char* what, const std::vector<std::string>& names) {
       plan_.losses.insert(plan_.losses.end(), names.empty() ? 0 : 1, what + names_text(names));
     };
@@ -124,6 +147,14 @@ class Planner {
   }
 
  private:
+  /// An array after its rule, and before it is fitted to the output.
+  struct Changed {
+    Relayout relayout;
+    Attributes attributes{};
+    std::string letters{};
+    bool is_listed = false;
+  };
+
   /// Where the coordinates go on describing the data, only their own names let them be cast or normalised.
   [[nodiscard]] bool keeps_values(std::size_t i) const {
     return (same_family_ || (output_->holds_many && output_->dimensions != Dimensions::none)) && !picks_[i].named &&
@@ -144,7 +175,11 @@ class Planner {
       if (is_beside || (picks_[i].choice == Choice::transform && keeps_values(i))) {
         picks_[i].choice = Choice::carry;
       }
-      (picks_[i].choice == Choice::carry ? left_out : picked).push_back(contents_->arrays[i].name);
+      if (!groups_.contains(i)) {
+        (picks_[i].choice == Choice::carry ? left_out : picked).push_back(contents_->arrays[i].name);
+      } else if (groups_[i]->members.front() == i) {
+        std::ranges::copy(groups_[i]->names, std::back_inserter(picked));
+      }
     }
     if (!output_->holds_many && picked.size() != 1) {
       throw Error(ErrorCode::unsupported,
@@ -158,12 +193,12 @@ class Planner {
 
   /// An order of dimensions has letters of its own, so it takes any record along, and makes one only for an output that
   /// would otherwise forget the names.
-  [[nodiscard]] Relayout rearrange(std::size_t i) const {
+  [[nodiscard]] Relayout rearrange(std::size_t i, bool holds_column_major) const {
     const ArrayInfo& array = contents_->arrays[i];
     const Pick& pick = picks_[i];
     const Transform transform = keeps_values(i) ? Transform() : selection_.transform;
     if (!pick.own_rule) {
-      Relayout relayout = plan_array(array, pick, selection_, transform, *output_);
+      Relayout relayout = plan_array(array, pick, selection_, transform, holds_column_major);
       trace_axes(relayout.plan, pick.rule);
       return relayout;
     }
@@ -179,9 +214,8 @@ class Planner {
   }
 
   /// Settles the values and the attributes that describe them. Returns the output's attributes, if anything needs them.
-  Attributes follow_attributes(Relayout& relayout) {
+  Attributes follow_attributes(Relayout& relayout, const Pick& pick) {
     ArrayPlan& plan = relayout.plan;
-    const Pick& pick = picks_[plan.source];
     const bool may_pack = !selection_.pack.is_empty() && pick.selected;
     const bool is_plain_copy = same_family_ && !contents_->shares_dimensions;
     const bool follows = output_->holds_attribute != nullptr && !is_plain_copy;
@@ -209,44 +243,89 @@ class Planner {
         const bool is_lacking = input.immovable.find(", which restride ") != std::string::npos;
         throw Error(ErrorCode::unsupported,
                     (input.name.empty() ? "it" : in_quotes(input.name)) + " " + input.immovable +
-                        (is_lacking ? ";" : ", which only a file of the input's format can hold; write one, or") +
+                        (selection_.regroups() ? ", so it cannot be carried over beside other names; name it in " +
+                                                     option("drop") + ", or"
+                         : is_lacking ? ";"
+                                      : ", which only a file of the input's format can hold; write one, or") +
                         " name other arrays in " + option("select") + " to leave it out");
       }
       immovable_.push_back(input.name);
       return;
     }
-    Relayout relayout = naming(input.name, [&] { return rearrange(i); });
-    ArrayPlan& plan = relayout.plan;
-    plan.source = i;
-    const bool is_flipped = flipped.follow(relayout, pick.rule);
-    const std::string letters = letters_of(plan.output);
-    name_dimensions(plan, output_->dimensions >= Dimensions::own && !same_family_ ? letters : "");
-    const Attributes attributes = naming(input.name, [&] {
+    store(plan_changes(i, flipped, false), pick);
+  }
+
+  /// A member of an assembly is row-major, whatever the output is.
+  Changed plan_changes(std::size_t i, const FlippedDimensions& flipped, bool is_member) {
+    const std::string& name = contents_->arrays[i].name;
+    Changed changed{naming(name, [&] { return rearrange(i, output_->holds_column_major && !is_member); })};
+    Relayout& relayout = changed.relayout;
+    relayout.plan.source = relayout.plan.ancestor = kept_[i];
+    changed.is_listed = flipped.follow(relayout, picks_[i].rule);
+    changed.letters = letters_of(relayout.plan.output);
+    name_dimensions(relayout.plan, output_->dimensions >= Dimensions::own && !same_family_ ? changed.letters : "");
+    naming(name, [&] {
       if (!same_family_) {
         unfold(relayout);
       }
-      if (output_->needs_column_major) {
+      if (output_->needs_column_major && !is_member) {
         make_column_major(relayout);
       }
-      return follow_attributes(relayout);
+      changed.attributes = follow_attributes(relayout, picks_[i]);
     });
+    return changed;
+  }
+
+  void add_group(const Group& group, const FlippedDimensions& flipped) {
+    std::vector<Assembly::Member> members;
+    std::vector<Attributes> attributes;
+    std::pair<std::string, std::string> axes;
+    for (const std::size_t i : group.members) {
+      Changed changed = plan_changes(i, flipped, true);
+      attributes.push_back(std::move(changed.attributes));
+      axes = members.empty() ? std::pair(changed.relayout.input_axes, changed.relayout.output_axes) : axes;
+      members.push_back(
+          naming(contents_->arrays[i].name, [&] { return member_of(std::move(changed.relayout), picks_[i].rule); }));
+    }
+    for (Relayout& part : assemble(group, std::move(members), attributes)) {
+      ArrayPlan& plan = part.plan;
+      plan.source = source_->contents().arrays.size() + plan_.arrays.size();
+      if (contents_->shares_dimensions &&
+          plan.output.dimensions != plan.assembly->members.front().plan.output.dimensions) {
+        plan_.losses.push_back("dimension along which " + in_quotes(plan.output.name) + " is put together");
+      }
+      if (output_->needs_column_major) {
+        make_column_major(part);
+      }
+      const std::string letters = letters_of(plan.output);
+      std::tie(part.input_axes, part.output_axes) = axes;
+      store({std::move(part), attributes.front(), letters, true}, picks_[group.members.front()]);
+    }
+  }
+
+  /// Fits an array to the output's format, and adds it to the plan.
+  void store(Changed changed, const Pick& pick) {
+    Relayout& relayout = changed.relayout;
+    ArrayPlan& plan = relayout.plan;
     const bool takes_any_type = same_family_ && output_->copies != nullptr;
     if (!takes_any_type &&
         !has_type(*output_, plan.output, pick.selected, picks_.size() > 1 && selection_.offers_select)) {
-      plan_.losses.push_back("array " + in_quotes(input.name) + ", as " + std::string(output_->name) +
+      plan_.losses.push_back("array " + in_quotes(plan.input.name) + ", as " + std::string(output_->name) +
                              " has no type for " + printable(plan.output.element.name));
       return;
     }
     fit_to_format(plan, takes_any_type);
-    naming(input.name, [&] {
-      selection_.chunks.plan(plan, letters, *output_, pick.selected, pick.named, selection_.largest_chunk);
-      plan_fill(plan, attributes, output_->chunks != nullptr && output_->chunks->cut == ChunkSupport::Cut::if_needed);
+    naming(plan.input.name, [&] {
+      selection_.chunks.plan(plan, changed.letters, *output_, pick.selected, pick.named, selection_.largest_chunk);
+      plan_fill(plan, changed.attributes,
+                output_->chunks != nullptr && output_->chunks->cut == ChunkSupport::Cut::if_needed);
     });
     const bool is_idle = pick.choice == Choice::carry || pick.choice == Choice::copy || pick.own_rule;
-    const bool listed =
-        is_flipped || !is_idle || plan.rechunked || plan.recast || (pick.choice != Choice::carry && plan.converted);
+    const bool listed = changed.is_listed || !is_idle || plan.rechunked || plan.recast ||
+                        (pick.choice != Choice::carry && plan.converted);
     plan_.arrays.push_back(std::move(plan));
-    plan_.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes});
+    plan_.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes, 0,
+                                pick.choice == Choice::rule || pick.choice == Choice::layout});
   }
 
   /// Adapts the name, the byte order and the record to what the format stores.
@@ -274,11 +353,13 @@ class Planner {
 
   Reader* source_;
   const Contents* contents_;
-  std::optional<Contents> renamed_;
+  std::optional<Contents> edited_;
   Selection selection_;
   const FileFormat* output_;
   bool same_family_;
+  std::vector<std::size_t> kept_;  ///< For each array of `contents_`, its index in the source.
   std::vector<Pick> picks_;
+  std::unordered_map<std::size_t, const Group*> groups_;
   FilePlan plan_;
   std::vector<std::string> forgotten_;
   std::vector<std::string> immovable_;

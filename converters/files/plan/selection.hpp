@@ -17,6 +17,7 @@ struct Treatment {
   std::string input_axes{};
   std::string output_axes{};
   std::int64_t scratch_bytes = 0;  ///< As in `Route`, once that is known.
+  bool has_rule = false;           ///< Whether the user named its axes, in a rule or otherwise.
 };
 
 /// The arrays of an output. The first two lists run in step.
@@ -26,6 +27,7 @@ struct FilePlan {
   std::vector<std::string> warnings;
   /// What the input has and the output will not: one noun phrase each.
   std::vector<std::string> losses;
+  std::vector<ArrayInfo> dropped;
 };
 
 /// Throws if a glob, a rule or the layout request fits no array, or if `output` cannot hold those that are picked.

@@ -56,9 +56,11 @@ int threads_for(const Pieces& pieces, std::size_t most) {
 
 }  // namespace
 
+// A library's own state takes up to about 1 MiB. Stored bytes seldom fill the second buffer.
+std::int64_t worker_bytes(std::int64_t chunk_bytes) { return chunk_bytes / 2 * 3 + (1 << 20); }
+
 int ChunkGrid::workers(const Budget& budget) const {
-  // A library's own state takes up to about 1 MiB. Stored bytes seldom fill the second buffer.
-  const std::int64_t each = static_cast<std::int64_t>(chunk_bytes()) / 2 * 3 + (1 << 20);
+  const std::int64_t each = worker_bytes(static_cast<std::int64_t>(chunk_bytes()));
   return static_cast<int>(std::clamp<std::int64_t>(budget.memory / each, 1, std::max(budget.threads, 1)));
 }
 

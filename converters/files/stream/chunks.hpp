@@ -11,6 +11,9 @@
 // Between boxes and the chunks of a format, on as many threads as the memory allows.
 namespace restride::files {
 
+/// What one thread holds as it encodes or decodes chunks of this size.
+[[nodiscard]] std::int64_t worker_bytes(std::int64_t chunk_bytes);
+
 /// An array as chunks of one shape, also at its edges. Axes are the stored ones, and at most `max_rank`.
 struct ChunkGrid : Grid {
   std::int64_t element_size = 1;

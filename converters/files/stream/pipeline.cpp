@@ -13,7 +13,7 @@ namespace {
 
 class Pipeline {
  public:
-  explicit Pipeline(std::int64_t count) : count_(count) {}
+  Pipeline(std::int64_t count, bool in_place) : count_(count), in_place_(in_place) {}
 
   void run(std::size_t position, const Stage& stage) noexcept {
     const Speaking speaking(spelling_);
@@ -49,13 +49,14 @@ class Pipeline {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] {
       const bool has_input = position == 0 || done_[position - 1] > item;
-      const bool has_room = position + 1 == done_.size() || done_[position + 1] + 2 > item;
+      const bool has_room = position + 1 == done_.size() || done_[in_place_ ? 2 : position + 1] + 2 > item;
       return error_ || (has_input && has_room);
     });
     return !error_;
   }
 
   std::int64_t count_;
+  bool in_place_;
   Spelling spelling_ = Speaking::current();
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -65,14 +66,14 @@ class Pipeline {
 
 }  // namespace
 
-void run_pipeline(std::int64_t count, const Stage& read, const Stage& convert, const Stage& write) {
+void run_pipeline(std::int64_t count, const Stage& read, const Stage& convert, const Stage& write, bool in_place) {
   if (count == 1) {
     read(0);
     convert(0);
     write(0);
     return;
   }
-  Pipeline pipeline(count);
+  Pipeline pipeline(count, in_place);
   {
     std::jthread reading;
     std::jthread writing;

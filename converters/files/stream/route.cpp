@@ -1,5 +1,7 @@
 #include "files/stream/route.hpp"
 
+#include <algorithm>
+
 #include "files/plan/recast.hpp"
 #include "files/plan/schedule.hpp"
 #include "files/stream/sparse_tiles.hpp"
@@ -56,7 +58,8 @@ Route plan_route(Reader& reader, const ArrayPlan& plan, const Move& move, Access
     const Schedule schedule = plan_schedule(move, reading, writing, size, capacity);
     if (schedule.second_tile) {
       route = {{natural_tiling(move.source_shape(), reading, size, capacity), true},
-               Leg{natural_tiling(move.destination_shape(), writing, size, capacity)}};
+               Leg{natural_tiling(move.destination_shape(), writing, size,
+                                  std::clamp(writing.batch, capacity, 2 * capacity))}};
     } else if (schedule.source_leads) {
       route.first = {{move.source_shape(), schedule.tile}, true};
     } else {

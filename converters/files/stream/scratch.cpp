@@ -1,10 +1,8 @@
 #include "files/stream/scratch.hpp"
 
-#include <fcntl.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "files/io/input_file.hpp"
@@ -16,19 +14,6 @@ namespace restride::files {
 namespace {
 
 constexpr std::int64_t staging_bytes = std::int64_t{1} << 20;
-
-Descriptor open_nameless(const std::string& folder) {
-  Descriptor file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
-  if (!file.is_open()) {
-    // Not every file system has O_TMPFILE.
-    std::string name = folder + ".restride-XXXXXX";
-    file = Descriptor(::mkostemp(name.data(), O_CLOEXEC));
-    if (file.is_open()) {
-      ::unlink(name.c_str());
-    }
-  }
-  return file;
-}
 
 bool meet(const Box& a, const Box& b) {
   for (std::size_t axis = 0; axis < a.start.size(); ++axis) {
@@ -50,13 +35,10 @@ Box shifted(Box box, const Extents& by, int sign) {
 
 Scratch::Scratch(const std::string& output, std::int64_t element_size, std::vector<std::byte> fill, Context context)
     : name_("the scratch file beside " + output),
-      descriptor_(open_nameless(directory_of(output))),
+      descriptor_(open_nameless(directory_of(output), name_)),
       element_size_(element_size),
       context_(std::move(context)),
       fill_(std::move(fill)) {
-  if (!descriptor_.is_open()) {
-    throw io_error("create", name_);
-  }
   staging_.resize(static_cast<std::size_t>(std::max(staging_bytes, element_size)));
 }
 

@@ -27,6 +27,14 @@ Access SplitShape::translate(const Access& access) const {
   return result;
 }
 
+Extents SplitShape::merged(const Extents& extents) const {
+  Extents result;
+  for (std::size_t axis = 0; axis < stored_.size(); ++axis) {
+    result.push_back(product(std::span(extents).subspan(bounds_[axis], bounds_[axis + 1] - bounds_[axis])));
+  }
+  return result;
+}
+
 void SplitShape::for_each_stored(const Box& box, const std::function<void(const Box&)>& visit) const {
   // The ranges that the box has on each stored axis.
   std::vector<std::vector<std::pair<std::int64_t, std::int64_t>>> ranges(stored_.size());

@@ -16,6 +16,8 @@ class SplitShape {
 
   /// The same access, with a chunk that is by split axis.
   [[nodiscard]] Access translate(const Access& access) const;
+  /// For each stored axis, the product of the extents of its parts.
+  [[nodiscard]] Extents merged(const Extents& extents) const;
   /// Calls `visit` for the boxes of the stored shape that, one after the other, hold the elements of `box`.
   void for_each_stored(const Box& box, const std::function<void(const Box&)>& visit) const;
 

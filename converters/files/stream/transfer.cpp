@@ -132,7 +132,8 @@ void Transfer::run_twice(std::size_t array, const ArrayPlan& plan, const Route& 
                     .to = first.to,
                     .read = [&](const Box& box, std::byte* buffer) { scratch.read(box, buffer); },
                     .write = first.write,
-                    .advance = first.advance};
+                    .advance = first.advance,
+                    .in_place = true};
   for (std::int64_t number = 0; part && number < part->count; ++number) {
     for (auto [item, end] = share_of(route.first, array, number); item < end; ++item) {
       if (const Box box = route.first[item]; box.elements() > 0) {
@@ -145,7 +146,9 @@ void Transfer::run_twice(std::size_t array, const ArrayPlan& plan, const Route& 
     first.write = [&](const Box& box, const std::byte* bytes) { scratch.write(box, bytes); };
     run(first, array);
   }
+  inbound_ = outbound_ = {};
   run(second, array);
+  inbound_ = {};
 }
 
 void Transfer::run(const Pass& pass, std::size_t array) {
@@ -165,25 +168,29 @@ void Transfer::run(const Pass& pass, std::size_t array) {
   const std::int64_t tile_bytes = product(leg.tiling.tile) * pass.from.size;
   for (std::int64_t slot = 0; slot < std::min<std::int64_t>(end - first, 2); ++slot) {
     inbound_[slot].reserve(tile_bytes, host(), options_.context);
-    outbound_[slot].reserve(tile_bytes, host(), options_.context);
+    if (!pass.in_place) {
+      outbound_[slot].reserve(tile_bytes, host(), options_.context);
+    }
   }
+  std::array<Buffer, 2>& outbound = pass.in_place ? inbound_ : outbound_;
   run_pipeline(end - first,
                unless_empty([&](const Box& box, std::int64_t slot) { pass.read(box, inbound_[slot].data()); }),
                unless_empty([&](const Box& box, std::int64_t slot) {
                  const std::int64_t bytes = box.elements() * pass.from.size;
                  Buffer& from = inbound_[slot];
-                 Buffer& to = outbound_[slot];
+                 Buffer& to = outbound[slot];
                  if (move.rearranges()) {
                    rearrange(move, box.count, DType::opaque(pass.from.size), from.data(), to.data());
-                 } else {
+                 } else if (!pass.in_place) {
                    std::swap(from, to);
                  }
                  match_byte_order(pass.from, pass.to, {to.data(), static_cast<std::size_t>(bytes)});
                  pass.advance(bytes);
                }),
                unless_empty([&](const Box& box, std::int64_t slot) {
-                 pass.write(move.to_destination(box), outbound_[slot].data());
-               }));
+                 pass.write(move.to_destination(box), outbound[slot].data());
+               }),
+               pass.in_place);
 }
 
 void Transfer::rearrange(const Move& move, const Extents& count, DType dtype, std::byte* from, std::byte* to) {

@@ -60,6 +60,7 @@ class Transfer {
     std::function<void(const Box&, std::byte*)> read;
     std::function<void(const Box&, std::byte*)> write;  ///< May change the bytes.
     std::function<void(std::int64_t)> advance;
+    bool in_place = false;  ///< It rearranges nothing, and has two buffers in the room of the four.
   };
 
   /// The items of `leg` that are this part's, or else all. Arrays take turns, so that small ones spread out.

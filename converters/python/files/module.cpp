@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 
@@ -44,6 +45,8 @@ using MaybeText = std::optional<std::string>;
 using Reading = std::tuple<std::string, std::string, std::optional<files::Extents>, std::optional<std::int64_t>>;
 /// Chunks, shards, the compression, Zarr's version, the type to pack into, and whether to unpack.
 using Storing = std::tuple<files::AxisExtents, files::AxisExtents, MaybeText, int, MaybeText, bool>;
+/// The lists drop, split, join, add and rename, and the files like and recipe.
+using Porting = std::tuple<Strings, Strings, Strings, Strings, Strings, MaybeText, MaybeText>;
 using MaybePart = std::optional<std::tuple<std::string, int, std::int64_t, std::int64_t>>;
 
 /// Completes any of the options for reading.
@@ -97,7 +100,7 @@ auto run(const Listener& progress, const Call& call) {
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
     throw nb::python_error();
   } catch (const Error& error) {
-    PyErr_SetString(exception_for(error.code()), files::printable(error.what()).c_str());
+    PyErr_SetString(exception_for(error.code()), files::message_of(error).c_str());
     throw nb::python_error();
   }
 }
@@ -105,36 +108,39 @@ auto run(const Listener& progress, const Call& call) {
 nb::tuple convert(const std::string& input, const std::string& output, const MaybeText& source, const MaybeText& target,
                   const Strings& select, const Strings& rules, const Reading& reading, bool force, bool skip_existing,
                   bool verify, bool dry_run, const std::string& memory, const std::string& device, int threads,
-                  const nb::tuple& values, const Storing& storing, const MaybePart& part, const Listener& progress) {
+                  const nb::tuple& values, const Storing& storing, const Porting& porting, const MaybePart& part,
+                  const Listener& progress) {
   const Transform transform =
       parse_transform(values[0], values[1], values[2], values[3], nb::cast<bool>(values[4]), values[5]);
   const files::Report report = run(progress, [&](const Poll& poll) {
     const auto& [chunks, shards, compress, zarr_format, pack, unpack] = storing;
-    const auto options = with<files::ConvertOptions>({.source = source,
-                                                      .target = target,
-                                                      .select = select,
-                                                      .rules = rules,
-                                                      .dtype = transform.dtype,
-                                                      .scale = transform.scale,
-                                                      .mean = transform.mean,
-                                                      .std = transform.std,
-                                                      .inverse = transform.inverse,
-                                                      .pad = transform.pad,
-                                                      .chunks = chunks,
-                                                      .shards = shards,
-                                                      .compress = compress,
-                                                      .zarr_format = zarr_format,
-                                                      .pack = pack ? std::optional(DType(*pack)) : std::nullopt,
-                                                      .unpack = unpack,
-                                                      .force = force,
-                                                      .skip_existing = skip_existing,
-                                                      .verify = verify,
-                                                      .dry_run = dry_run,
-                                                      .memory = files::parse_size(memory),
-                                                      .device = Device::parse(device),
-                                                      .threads = threads,
-                                                      .progress = poll},
-                                                     reading);
+    auto options = with<files::ConvertOptions>({.source = source,
+                                                .target = target,
+                                                .select = select,
+                                                .rules = rules,
+                                                .dtype = transform.dtype,
+                                                .scale = transform.scale,
+                                                .mean = transform.mean,
+                                                .std = transform.std,
+                                                .inverse = transform.inverse,
+                                                .pad = transform.pad,
+                                                .chunks = chunks,
+                                                .shards = shards,
+                                                .compress = compress,
+                                                .zarr_format = zarr_format,
+                                                .pack = pack ? std::optional(DType(*pack)) : std::nullopt,
+                                                .unpack = unpack,
+                                                .force = force,
+                                                .skip_existing = skip_existing,
+                                                .verify = verify,
+                                                .dry_run = dry_run,
+                                                .memory = files::parse_size(memory),
+                                                .device = Device::parse(device),
+                                                .threads = threads,
+                                                .progress = poll},
+                                               reading);
+    std::tie(options.drop, options.split, options.join, options.add, options.rename, options.like, options.recipe) =
+        porting;
     if (part) {
       files::convert_part({input, output}, options, {get<0>(*part), get<1>(*part), get<2>(*part), get<3>(*part)});
     }
@@ -142,9 +148,13 @@ nb::tuple convert(const std::string& input, const std::string& output, const May
   });
   nb::list arrays;
   for (const files::ArrayReport& array : report.arrays) {
-    arrays.append(nb::make_tuple(array.output.name, array.output.shape, array.converted, array.scratch_bytes));
+    Strings sources{array.input.name};
+    std::ranges::transform(array.more_inputs, std::back_inserter(sources), &files::ArrayHeader::name);
+    arrays.append(nb::make_tuple(array.output.name, array.output.shape, array.converted, array.scratch_bytes, sources));
   }
-  return nb::make_tuple(report.skipped, arrays, report.warnings);
+  Strings dropped;
+  std::ranges::transform(report.dropped, std::back_inserter(dropped), &files::ArrayHeader::name);
+  return nb::make_tuple(report.skipped, arrays, report.warnings, dropped);
 }
 
 nb::tuple plan_batch(const Strings& inputs, const std::string& folder, const std::string& extension,

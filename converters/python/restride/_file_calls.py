@@ -1,7 +1,7 @@
 """The calls on files, each a thin caller of its namesake in restride/files.hpp."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, NamedTuple, SupportsFloat
 
 from restride._core import Tensor
@@ -9,9 +9,11 @@ from restride._file_support import (
     Extents,
     Path,
     Progress,
+    Steps,
     as_axes,
     as_extents,
     as_list,
+    as_steps,
     encode_path,
     reading,
     require_files,
@@ -30,10 +32,13 @@ class _ReportFields(NamedTuple):
 class FileReport(_ReportFields):
     """What `convert_file` did. The dicts give each array's shape in the output; the array of a .npy is called "".
 
-    `scratch_bytes` is the disk that the largest temporary copy takes. It is no item of the tuple.
+    `scratch_bytes` is the disk that the largest temporary copy takes. `sources` has the input's names for each array of
+    the output, and `dropped` those that were left out. These three are no items of the tuple.
     """
 
     scratch_bytes: int = 0
+    sources: Mapping[str, tuple[str, ...]] = MappingProxyType({})
+    dropped: tuple[str, ...] = ()
 
 
 def convert_file(
@@ -56,6 +61,13 @@ def convert_file(
     zarr_format: int | None = None,
     pack: object = None,
     unpack: bool = False,
+    drop: str | Iterable[str] = (),
+    split: Steps = (),
+    join: Steps = (),
+    add: Steps = (),
+    rename: Steps = (),
+    like: Path | None = None,
+    recipe: Path | None = None,
     force: bool = False,
     skip_existing: bool = False,
     verify: bool = False,
@@ -73,7 +85,8 @@ def convert_file(
 
     The keywords are the flags of `restride convert`; `source` is --from and `target` is --to. Either may be a list of
     the names of dimensions. `dtype` to `pad` are given as for `Tensor.to`, and `chunks` and `shards` like
-    `{"time": -1, "lat": 32}`. Whatever happens, `output` afterwards names what it named before, or the whole new file.
+    `{"time": -1, "lat": 32}`. `split` to `rename` take texts like "model.*=*", or a dict from one side to the other.
+    Whatever happens, `output` afterwards names what it named before, or the whole new file.
     `progress(activity, done, total)` hears of the bytes, and cancels the call by raising.
     """
     report = run_conversion(locals())
@@ -88,7 +101,7 @@ def run_conversion(arguments: Mapping[str, Any], part: tuple[bytes, int, int, in
 
     given = SimpleNamespace(**arguments)
     pack = None if given.pack is None else type_name(given.pack)
-    skipped, arrays, warnings = _files.convert(
+    skipped, arrays, warnings, dropped = _files.convert(
         encode_path(given.input),
         encode_path(given.output),
         as_axes(given.source),
@@ -112,13 +125,24 @@ def run_conversion(arguments: Mapping[str, Any], part: tuple[bytes, int, int, in
             pack,
             bool(given.unpack),
         ),
+        (
+            as_list(given.drop),
+            as_steps(given.split),
+            as_steps(given.join),
+            as_steps(given.add),
+            as_steps(given.rename),
+            None if given.like is None else encode_path(given.like),
+            None if given.recipe is None else encode_path(given.recipe),
+        ),
         part,
         given.progress,
     )
-    converted = {name: tuple(extents) for name, extents, picked, _ in arrays if picked}
-    carried = {name: tuple(extents) for name, extents, picked, _ in arrays if not picked}
+    converted = {name: tuple(extents) for name, extents, picked, *_ in arrays if picked}
+    carried = {name: tuple(extents) for name, extents, picked, *_ in arrays if not picked}
     report = FileReport(skipped, converted, carried, warnings)
     report.scratch_bytes = max((array[3] for array in arrays), default=0)
+    report.sources = {array[0]: tuple(array[4]) for array in arrays}
+    report.dropped = tuple(dropped)
     return report
 
 

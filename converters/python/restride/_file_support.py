@@ -5,11 +5,13 @@ import operator
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 Extents = Mapping[str, int] | Sequence[int]
 
+Steps = str | Iterable[str] | Mapping[Any, Any]
 Progress = Callable[[str, int, int], object]
 
 
@@ -18,7 +20,7 @@ class FileWarning(UserWarning):
 
 
 def require_files() -> None:
-    """Loads `restride._files`, which links HDF5 and libzip."""
+    """Loads `restride._files`, which links the formats' libraries."""
     try:
         importlib.import_module("restride._files")
     except ImportError as error:
@@ -43,6 +45,13 @@ def encode_path(path: Path) -> bytes:
 
 def as_list(texts: str | Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
+
+
+def as_steps(steps: Steps) -> list[str]:
+    """In a dict, either side may be a sequence of names."""
+    if isinstance(steps, Mapping):
+        return [f"{','.join(as_list(old))}={','.join(as_list(new))}" for old, new in steps.items()]
+    return as_list(steps)
 
 
 def as_axes(axes: str | Sequence[str] | None) -> str | None:

@@ -5,6 +5,7 @@ from restride._core import Tensor
 from restride._file_support import Progress
 
 _Extents = Sequence[tuple[str, int]]
+_Texts = Sequence[str]
 _Reading = tuple[str, str, Sequence[int] | None, int | None]
 
 def convert(
@@ -24,10 +25,11 @@ def convert(
     threads: int,
     transform: tuple[object, object, object, object, bool, object],
     storing: tuple[_Extents, _Extents, str | None, int, str | None, bool],
+    porting: tuple[_Texts, _Texts, _Texts, _Texts, _Texts, bytes | None, bytes | None],
     part: tuple[bytes, int, int, int] | None,
     progress: Progress | None,
     /,
-) -> tuple[bool, list[tuple[str, list[int], bool, int]], list[str]]: ...
+) -> tuple[bool, list[tuple[str, list[int], bool, int, list[str]]], list[str], list[str]]: ...
 def publish_parts(output: bytes, folder: bytes, force: bool, /) -> None: ...
 def fingerprint(folder: bytes, /) -> int: ...
 def plan_batch(

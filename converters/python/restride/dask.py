@@ -10,7 +10,7 @@ from typing import Any
 
 import restride
 from restride._file_calls import run_conversion
-from restride._file_support import Path, as_list, encode_path, require_files, warn
+from restride._file_support import Path, as_list, as_steps, encode_path, require_files, warn
 
 try:
     import dask
@@ -20,6 +20,15 @@ except ImportError as error:
     raise ImportError(f"restride.dask needs the extra that `pip install '.[dask]'` adds: {error}") from error
 
 __all__ = ["convert_array", "convert_files", "convert_store"]
+
+
+def _for_workers(options: dict[str, Any]) -> dict[str, Any]:
+    """The same options, which can be sent and used again, from any working folder."""
+    result = dict(options)
+    result.update({key: as_list(options[key]) for key in ("select", "rules", "drop") if key in options})
+    result.update({key: as_steps(options[key]) for key in ("split", "join", "add", "rename") if key in options})
+    result.update({key: os.path.abspath(options[key]) for key in ("like", "recipe") if options.get(key) is not None})
+    return result
 
 
 def _convert_shard(input: str, output: str, options: dict[str, Any]) -> restride.FileReport | Exception:
@@ -51,7 +60,7 @@ def convert_files(
     inspect.signature(restride.convert_file).bind("", "", **options)
     if force and skip_existing:
         raise ValueError("force replaces an existing output and skip_existing keeps it; give only one")
-    options.update({key: as_list(options[key]) for key in ("select", "rules") if key in options}, force=force)
+    options = _for_workers(options) | {"force": force}
     paths = [inputs] if isinstance(inputs, str | bytes | os.PathLike) else inputs
     # Workers have working folders of their own.
     here = os.getcwdb()
@@ -107,7 +116,7 @@ def convert_store(
     input, output = (os.path.join(os.getcwdb(), encode_path(path).rstrip(b"/")) for path in (input, output))
     if not os.path.isdir(input) or not output.endswith(b".zarr"):
         raise ValueError("convert_store takes a Zarr store, and an output whose name ends in .zarr")
-    options.update({key: as_list(options[key]) for key in ("select", "rules") if key in options})
+    options = _for_workers(options)
     # Every task must cut the arrays alike, whatever cores its machine has.
     call = inspect.signature(restride.convert_file).bind(
         input, output, **options | {"threads": options.get("threads") or 1}

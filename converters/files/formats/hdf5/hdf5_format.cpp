@@ -27,6 +27,12 @@ ElementType netcdf_element(const ArrayInfo& array) {
 
 }  // namespace
 
+std::unique_ptr<Reader> open_within(const InputFile& file, const ReadOptions& options, std::string rest) {
+  auto reader = std::make_unique<Hdf5Reader>(file, options);
+  reader->add_extra(std::move(rest));
+  return reader;
+}
+
 const FileFormat format{.name = "hdf5",
                         .extensions = ".h5 .hdf5",
                         .recognises = recognises,
@@ -39,6 +45,7 @@ const FileFormat format{.name = "hdf5",
                         .dimensions = Dimensions::labels,
                         .holds_attribute = is_ordinary,
                         .chunks = &chunks,
+                        .copies_whole = true,
                         .stored_name = path_for};
 
 const FileFormat netcdf_format{.name = "netcdf",
@@ -55,6 +62,7 @@ const FileFormat netcdf_format{.name = "netcdf",
                                .holds_attribute = is_ordinary,
                                .chunks = &chunks,
                                .copies = [](const Contents& input) { return input.shares_dimensions; },
+                               .copies_whole = true,
                                .family = "hdf5",
                                .stored_name = path_for};
 

@@ -12,6 +12,9 @@ extern const FileFormat format;
 /// netCDF-4, which is HDF5 that keeps to some rules. An input is always read as HDF5.
 extern const FileFormat netcdf_format;
 
+/// For a file within an archive. `rest` is what else that holds, as in `Contents::extras`.
+[[nodiscard]] std::unique_ptr<Reader> open_within(const InputFile& file, const ReadOptions& options, std::string rest);
+
 /// Where the superblock starts, after a user block of 0, 512, 1024, 2048, ... bytes. -1 if this is no HDF5 file.
 [[nodiscard]] inline std::int64_t superblock_offset(const InputFile& file) {
   for (std::int64_t offset = 0; offset < file.size(); offset = offset == 0 ? 512 : offset * 2) {

@@ -22,6 +22,8 @@ class Hdf5Reader final : public Reader {
   [[nodiscard]] std::optional<std::vector<std::string>> texts(std::size_t array) override;
   void read(std::size_t array, const Box& box, std::span<std::byte> buffer) override;
 
+  void add_extra(std::string extra) { survey_.contents.extras.push_back(std::move(extra)); }
+
   // For the HDF5 writer.
   [[nodiscard]] const Survey& found() const noexcept { return survey_; }
   [[nodiscard]] hid_t id() const noexcept { return id_; }

@@ -44,7 +44,7 @@ class Builder {
 
   std::unordered_map<std::size_t, Target> run(const Storage& storage) {
     write_attributes(file_, request_->source->attributes(std::nullopt));
-    const std::vector<std::string>& groups = request_->source->contents().groups;
+    const std::vector<std::string>& groups = request_->groups;
     known_groups_.insert(groups.begin(), groups.end());
     for (const std::string& group : groups) {
       create_groups(group + "/");

@@ -22,11 +22,11 @@ constexpr auto iterate_links = H5Literate;
 Address target_of(hid_t /*group*/, const LinkInfo& info) { return info.u.address; }
 #endif
 
-using Entries = std::vector<std::pair<std::string, LinkInfo>>;
+using FoundLinks = std::vector<std::pair<std::string, LinkInfo>>;
 
-herr_t collect(hid_t /*group*/, const char* name, const LinkInfo* info, void* entries) noexcept {
+herr_t collect_link(hid_t /*group*/, const char* name, const LinkInfo* info, void* entries) noexcept {
   try {
-    static_cast<Entries*>(entries)->emplace_back(name, *info);
+    static_cast<FoundLinks*>(entries)->emplace_back(name, *info);
     return 0;
   } catch (...) {
     return -1;
@@ -36,8 +36,8 @@ herr_t collect(hid_t /*group*/, const char* name, const LinkInfo* info, void* en
 }  // namespace
 
 std::vector<Link> links_of(hid_t group) {
-  Entries entries;
-  check(iterate_links(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &entries));
+  FoundLinks entries;
+  check(iterate_links(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect_link, &entries));
   std::ranges::sort(entries, {}, [](const auto& entry) {
     return std::pair(entry.second.corder_valid ? entry.second.corder : 0, std::string_view(entry.first));
   });

@@ -1,4 +1,3 @@
-#include "files/formats/foreign_formats.hpp"
 #include "files/formats/npz/npz_format.hpp"
 
 namespace restride::files::npz {
@@ -15,7 +14,7 @@ namespace {
 const FileFormat format{
     .name = "npz",
     .extensions = ".npz",
-    .recognises = [](const InputFile& file) { return is_zip(file) && !foreign_format(file); },
+    .recognises = is_zip,
     .open = [](const InputFile& file, const ReadOptions&) -> std::unique_ptr<Reader> { refuse("read " + file.path()); },
     .check = [](const WriteRequest& request) -> std::vector<std::string> { refuse("write " + request.path); },
     .create = [](OutputFile& file, const WriteRequest&) -> std::unique_ptr<Writer> { refuse("write " + file.path()); },

@@ -27,11 +27,12 @@ class NpzWriter final : public OffsetWriter {
     for (const ArrayPlan& array : request.arrays) {
       zipped::Member member{.name = array.output.name + std::string(array_suffix)};
       if (source != nullptr) {
-        const std::size_t index = source->member_of(array.source);
+        const std::size_t index = source->member_of(array.ancestor);
         for (; !others.empty() && others.front() < index; others = others.subspan(1)) {
           carry(others.front());
         }
-        member = source->archive().members()[index];
+        const std::string name = std::exchange(member, source->archive().members()[index]).name;
+        member.name = array.output.name == source->contents().arrays[array.ancestor].name ? member.name : name;
       }
       std::string header = npy::header_bytes(array.output);
       member.size = std::ssize(header) + array.output.bytes();

@@ -4,7 +4,6 @@
 #include <unordered_set>
 #include <utility>
 
-#include "files/formats/foreign_formats.hpp"
 #include "files/formats/npy/header.hpp"
 #include "files/formats/npy/void_types.hpp"
 #include "files/io/messages.hpp"
@@ -62,12 +61,7 @@ void NpzReader::add_member(std::size_t index) {
 void NpzReader::describe_others() {
   std::vector<std::string> names;
   for (const std::size_t index : others_) {
-    const std::string& name = archive_.members()[index].name;
-    if (places_.empty() && (name == "data.pkl" || name.ends_with("/data.pkl"))) {
-      throw Error(ErrorCode::unsupported, "it is " + std::string(pytorch_checkpoint.name) +
-                                              ", which restride does not read; " + pytorch_checkpoint.advice);
-    }
-    names.push_back(name);
+    names.push_back(archive_.members()[index].name);
   }
   if (places_.empty() && !names.empty()) {
     throw Error(ErrorCode::unsupported,

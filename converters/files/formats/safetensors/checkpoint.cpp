@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "files/formats/foreign_formats.hpp"
+#include "files/formats/safetensors/index.hpp"
 #include "files/formats/safetensors/types.hpp"
 #include "files/io/messages.hpp"
 #include "files/model/layout_record.hpp"
@@ -93,7 +94,7 @@ bool starts_with_header(const InputFile& file) {
 Checkpoint::Checkpoint(const InputFile& file, std::optional<Index> index) : index_(std::move(index)) {
   std::set<std::string> keys;
   if (index_) {
-    add_indexed_shards(file);
+    add_shards(file, *index_, contents_, [&](const InputFile& shard) { add_shard(shard); });
     keys.insert(index_->other_fields.begin(), index_->other_fields.end());
   } else {
     add_shard(file);
@@ -129,43 +130,6 @@ void Checkpoint::add_shard(const InputFile& file) {
     places_.push_back({shards_.size(), data_offset + entry.offsets[0]});
   }
   shards_.push_back({&file, std::move(header.metadata)});
-}
-
-void Checkpoint::add_indexed_shards(const InputFile& index_file) {
-  std::set<std::string> names;
-  for (const auto& [tensor, shard] : index_->shard_of) {
-    names.insert(shard);
-  }
-  std::map<std::string, std::string> found;
-  std::vector<std::string> unlisted;
-  for (const std::string& name : names) {
-    const InputFile& file = index_file.sibling(name);
-    const std::size_t first = contents_.arrays.size();
-    naming_errors(printable(file.path()), [&] { add_shard(file); });
-    for (const ArrayInfo& array : std::span(contents_.arrays).subspan(first)) {
-      if (const auto [other, is_new] = found.emplace(array.name, name); !is_new) {
-        throw Error(ErrorCode::bad_file, "the tensor " + in_quotes(array.name) + " is in both " +
-                                             in_quotes(other->second) + " and " + in_quotes(name));
-      }
-      if (!index_->shard_of.contains(array.name)) {
-        unlisted.push_back(array.name);
-      }
-    }
-  }
-  // A writer replaces the index before any shard that it lists, so the open shards are all of one checkpoint.
-  if (!index_file.is_same_file(index_file.path())) {
-    throw Error(ErrorCode::io, "it was replaced while its shards were being opened; try again");
-  }
-  for (const auto& [tensor, shard] : index_->shard_of) {
-    if (const auto place = found.find(tensor); place == found.end() || place->second != shard) {
-      throw Error(ErrorCode::bad_file, "it lists " + in_quotes(tensor) + " in " + in_quotes(shard) +
-                                           ", which has no such tensor; take the index and shards of one checkpoint");
-    }
-  }
-  if (!unlisted.empty()) {
-    contents_.notes.push_back("the shards hold tensors that the index does not list, and they are read too: " +
-                              short_list(unlisted));
-  }
 }
 
 std::vector<Attribute> Checkpoint::attributes(std::optional<std::size_t> array) {

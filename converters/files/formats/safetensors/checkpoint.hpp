@@ -48,7 +48,6 @@ class Checkpoint final : public OffsetReader {
   };
 
   void add_shard(const InputFile& file);
-  void add_indexed_shards(const InputFile& index_file);
 
   Contents contents_;
   std::optional<Index> index_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "files/formats/safetensors/checkpoint.hpp"
+#include "files/formats/safetensors/index.hpp"
 #include "files/formats/safetensors/shard_plan.hpp"
 #include "files/formats/safetensors/types.hpp"
 #include "files/io/messages.hpp"
@@ -73,28 +74,12 @@ class CheckpointWriter final : public OffsetWriter {
   std::vector<OutputFile*> shards_;
 };
 
-bool is_index(const InputFile& file) {
-  const std::string head = file.peek(0, std::int64_t{1} << 16);
-  const std::size_t start = head.find_first_not_of(" \t\r\n", head.starts_with("\xef\xbb\xbf") ? 3 : 0);
-  // Text that only nearly is an index counts too, so that the message can say where its JSON goes wrong.
-  return start != std::string::npos && head.find('\0') == std::string::npos &&
-         (head.find("\"weight_map\"") != std::string::npos ||
-          (head[start] == '{' && file.path().ends_with(".index.json")));
-}
-
 std::unique_ptr<Reader> open_file(const InputFile& file, const ReadOptions& /*options*/) {
   return naming_errors(file.path(), [&] { return std::make_unique<Checkpoint>(file, std::nullopt); });
 }
 
 std::unique_ptr<Reader> open_index(const InputFile& file, const ReadOptions& /*options*/) {
-  return naming_errors(file.path(), [&] {
-    if (file.size() > max_header_bytes) {
-      throw Error(ErrorCode::unsupported, "it has " + std::to_string(file.size()) +
-                                              " bytes, and the limit for an index is " +
-                                              std::to_string(max_header_bytes));
-    }
-    return std::make_unique<Checkpoint>(file, parse_index(file.peek(0, file.size())));
-  });
+  return naming_errors(file.path(), [&] { return std::make_unique<Checkpoint>(file, read_index(file)); });
 }
 
 ElementType stored_element(const ArrayInfo& array) { return element_type(type_of(array)); }

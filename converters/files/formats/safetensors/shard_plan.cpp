@@ -36,9 +36,10 @@ std::string metadata_text(const Metadata& metadata) {
 }
 
 /// Loaders take a file without metadata, but refuse metadata that lacks a `format`. So where the output gets layout
-/// records, every shard has the input's, or else the one that they all accept.
+/// records, or comes from PyTorch, every shard has the input's, or else the one that they all accept.
 Metadata format_entry(const WriteRequest& request, const Checkpoint* source) {
-  if (std::ranges::all_of(request.arrays, [](const ArrayPlan& array) { return array.output.layout.empty(); })) {
+  if (!request.source_format->name.starts_with("pytorch") &&
+      std::ranges::all_of(request.arrays, [](const ArrayPlan& array) { return array.output.layout.empty(); })) {
     return {};
   }
   for (std::size_t i = 0; source != nullptr && i < source->shards().size(); ++i) {
@@ -127,7 +128,7 @@ std::vector<Members> assign(const WriteRequest& request, const Checkpoint* sourc
       room = max_shard_bytes;
     }
     room -= bytes;
-    (sharded ? shards[source->shard_of(array.source)] : shards.back()).push_back(i);
+    (sharded ? shards[source->shard_of(array.ancestor)] : shards.back()).push_back(i);
   }
   return shards;
 }
@@ -181,6 +182,9 @@ ShardPlan plan_shards(const WriteRequest& request) {
   const Metadata format = format_entry(request, source);
   Index index{.shard_of = {}, .rest = sharded ? source->index()->rest : "{}"};
   for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (shards[i].empty()) {
+      continue;  // All its tensors are dropped, or joined to those of another.
+    }
     const std::string name = keeps_names ? old_name(i) : numbered_name(request.path, i, shards.size());
     check_spares_shards(request, source, sibling_path(request.path, name));
     Metadata metadata = source != nullptr ? source->shards()[sharded ? i : 0].metadata : Metadata{};

@@ -83,13 +83,12 @@ class Planner {
       check_path(array.name);
       by_name[array.name] = &plans[i];
       const bool is_named =
-          !array.dimensions.empty() || (source_ != nullptr && source_->node(plans[i].source).states_dimensions) ||
+          !array.dimensions.empty() || (source_ != nullptr && source_->node(plans[i].ancestor).states_dimensions) ||
           (request_->source->contents().shares_dimensions && (source_ == nullptr || array.shape.empty()));
       naming(array.name,
              [&] { add_array(plans[i], is_named ? &(is_ome ? array.dimensions : dimensions[i]) : nullptr); });
     }
-    std::set<std::string> groups(request_->source->contents().groups.begin(),
-                                 request_->source->contents().groups.end());
+    std::set<std::string> groups(request_->groups.begin(), request_->groups.end());
     for (const auto& [name, plan] : by_name) {
       for (std::size_t slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
         groups.insert(name.substr(0, slash));
@@ -125,9 +124,10 @@ class Planner {
 
   void add_group(const std::string& path, const std::map<std::string, const ArrayPlan*>& by_name) {
     check_path(path);
-    Json attributes = source_ != nullptr ? source_->groups().at(path)
-                                         : object_of(path.empty() ? request_->source->attributes(std::nullopt)
-                                                                  : request_->source->group_attributes(path));
+    Json attributes = source_ != nullptr && source_->groups().contains(path)
+                          ? source_->groups().at(path)
+                          : object_of(path.empty() ? request_->source->attributes(std::nullopt)
+                                                   : request_->source->group_attributes(path));
     if (source_ != nullptr && source_->is_ome()) {
       const auto plan_of = [&](const std::string& level) {
         const auto found = by_name.find(path.empty() ? level : path + "/" + level);
@@ -143,7 +143,7 @@ class Planner {
   void add_array(const ArrayPlan& plan, const std::vector<std::string>* dimensions) {
     const ArrayInfo& array = plan.output;
     const Chunking& chunking = *array.chunking;
-    const ZarrReader::Node* old = source_ == nullptr ? nullptr : &source_->node(plan.source);
+    const ZarrReader::Node* old = source_ == nullptr ? nullptr : &source_->node(plan.ancestor);
     if (std::ssize(array.shape) > max_rank) {
       throw Error(ErrorCode::unsupported,
                   "it has more than " + std::to_string(max_rank) + " axes; write .npz or .h5 instead");

@@ -85,6 +85,10 @@ void follow_image(Json& image, Json& ome, const std::function<const ArrayPlan*(c
   const ArrayPlan* first = nullptr;
   for (std::size_t i = 0; i < list_member(image, "datasets").size(); ++i) {
     const ArrayPlan* plan = plan_of(text_member(image["datasets"][i], "path"));
+    if (plan == nullptr) {
+      warnings.push_back("the OME metadata lists the level " + in_quotes(text_member(image["datasets"][i], "path")) +
+                         ", which the output lacks");
+    }
     if (plan == nullptr || plan->input.shape.size() != axes.size()) {
       continue;
     }

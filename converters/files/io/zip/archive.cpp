@@ -13,7 +13,8 @@ constexpr std::int64_t piece = std::int64_t{1} << 16;
 
 class FileSource final : public ZipSource {
  public:
-  FileSource(const InputFile& file, std::exception_ptr* failure) : ZipSource(failure), file_(&file) {}
+  FileSource(const InputFile& file, std::exception_ptr* failure, std::int64_t* last_read)
+      : ZipSource(failure), file_(&file), last_read_(last_read) {}
 
  private:
   std::int64_t answer(zip_source_cmd_t command, void* data, std::uint64_t length) override {
@@ -32,6 +33,7 @@ class FileSource final : public ZipSource {
       case ZIP_SOURCE_READ: {
         const std::int64_t count = std::min(static_cast<std::int64_t>(length), file_->size() - position_);
         file_->read(position_, {static_cast<std::byte*>(data), static_cast<std::size_t>(count)});
+        *last_read_ = position_;
         position_ += count;
         return count;
       }
@@ -41,6 +43,7 @@ class FileSource final : public ZipSource {
   }
 
   const InputFile* file_;
+  std::int64_t* last_read_;
   std::int64_t position_ = 0;
 };
 
@@ -104,8 +107,19 @@ std::string name_problem(const std::string& name) {
              : "";
 }
 
+bool has_member(const InputFile& file, std::string_view ending) {
+  try {
+    const std::string first = first_zip_member(file);
+    const auto keys = first.empty() || first.ends_with(".npy") ? std::vector<std::string>() : Archive(file).keys();
+    return std::ranges::any_of(keys, [&](const std::string& key) { return key.ends_with(ending); }) &&
+           std::ranges::none_of(keys, [](const std::string& key) { return key.ends_with(".npy"); });
+  } catch (const Error&) {
+    return false;  // It is read as an .npz, which reports this.
+  }
+}
+
 Archive::Archive(const InputFile& file) : file_(&file) {
-  zip_source_t* source = ZipSource::adopt(std::make_unique<FileSource>(file, &failure_));
+  zip_source_t* source = ZipSource::adopt(std::make_unique<FileSource>(file, &failure_, &last_read_));
   zip_error_t error;
   zip_error_init(&error);
   zip_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
@@ -140,6 +154,7 @@ Member Archive::describe(std::size_t index) const {
   const char* raw = zip_get_name(zip_.get(), index, ZIP_FL_ENC_RAW);
   Member member{raw != nullptr && is_ascii(raw) ? raw : status.name, static_cast<std::int64_t>(status.size),
                 status.comp_method != ZIP_CM_STORE, status.mtime};
+  member.crc = status.crc;
   const std::string subject = "its member " + in_quotes(member.name) + " ";
   if (status.encryption_method != ZIP_EM_NONE) {
     fail(subject + "is encrypted; unzip it with the password", ErrorCode::unsupported);
@@ -165,6 +180,20 @@ std::string Archive::comment() const {
   int length = 0;
   const char* text = zip_get_archive_comment(zip_.get(), &length, ZIP_FL_ENC_GUESS);
   return text == nullptr ? "" : std::string(text, static_cast<std::size_t>(length));
+}
+
+std::optional<std::int64_t> Archive::offset_of(const std::string& key) {
+  const Member& found = member(key);
+  if (found.compressed || found.size == 0) {
+    return found.compressed ? std::nullopt : std::optional<std::int64_t>(0);
+  }
+  // libzip does not tell, so it is watched as it reads the first byte.
+  const std::unique_ptr<zip_file_t, ZipCloser> opened(zip_fopen_index(zip_.get(), by_name_.at(key), ZIP_FL_COMPRESSED));
+  if (std::byte first{};
+      !opened || zip_fread(opened.get(), &first, 1) != 1 || found.size > file_->size() - last_read_) {
+    fail("its member " + in_quotes(key) + " is truncated or damaged; copy or download it again");
+  }
+  return last_read_;
 }
 
 void Archive::read(std::size_t member, std::int64_t offset, std::span<std::byte> buffer) {

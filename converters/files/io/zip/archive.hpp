@@ -25,10 +25,14 @@ struct Member {
   std::string comment{};
   std::uint8_t system = ZIP_OPSYS_UNIX;
   std::uint32_t attributes = 0100644U << 16;
+  std::uint32_t crc = 0;  ///< Only of one that was read.
 };
 
 /// Why no archive can be written with a member of this name, as a phrase that follows the name. Empty if one can.
 [[nodiscard]] std::string name_problem(const std::string& name);
+
+/// Whether `file` is a sound archive with no NumPy array, and with a member whose name ends in `ending`.
+[[nodiscard]] bool has_member(const InputFile& file, std::string_view ending);
 
 /// A zip archive that is open for reading. Use it from one thread at a time.
 class Archive final : public Store {
@@ -41,6 +45,10 @@ class Archive final : public Store {
   [[nodiscard]] const InputFile& file() const noexcept { return *file_; }
   [[nodiscard]] const std::vector<Member>& members() const noexcept { return members_; }
   [[nodiscard]] std::string comment() const;
+  /// There must be one of that name.
+  [[nodiscard]] const Member& member(const std::string& key) const { return members_[by_name_.at(key)]; }
+  /// Where its bytes lie in the file. Empty if it is compressed.
+  [[nodiscard]] std::optional<std::int64_t> offset_of(const std::string& key);
 
   /// Fills `buffer` with unpacked bytes. Going back starts the member again. A read that reaches the member's end
   /// checks its CRC, and that it holds no more than it declares.
@@ -61,6 +69,7 @@ class Archive final : public Store {
 
   const InputFile* file_;
   std::exception_ptr failure_;
+  std::int64_t last_read_ = 0;  ///< The offset at which libzip last read the file.
   std::unique_ptr<zip_t, ZipCloser> zip_;
   std::vector<Member> members_;
   std::map<std::string_view, std::size_t> by_name_;

@@ -1,10 +1,13 @@
-// The input is a whole file of MATLAB, netCDF-3, NIfTI or TIFF. For Zarr it is four lines: the metadata of an array,
-// the attributes of its group, those of the array, and then the bytes of its first chunk.
+// The input is a whole file of MATLAB, netCDF-3, NIfTI, TIFF or ONNX, or of PyTorch's older format from its fourth
+// pickle on. For Zarr it is four lines: the metadata of an array, the attributes of its group, those of the array, and
+// then the bytes of its first chunk.
 #include <filesystem>
 
 #include "files/formats/matlab/matlab_format.hpp"
 #include "files/formats/netcdf3/netcdf3_format.hpp"
 #include "files/formats/nifti/nifti_format.hpp"
+#include "files/formats/onnx/onnx_format.hpp"
+#include "files/formats/pytorch/pytorch_format.hpp"
 #include "files/formats/tiff/tiff_format.hpp"
 #include "files/formats/zarr/zarr_format.hpp"
 #include "fuzz/file_checks.hpp"
@@ -44,7 +47,7 @@ void read_corners(files::Reader& reader) {
 }
 
 void check_file(const files::FileFormat& format, std::string_view input) {
-  const files::InputFile file(put_file("science", input));
+  const files::InputFile file(put_file("input", input));
   const auto open = [&] { return format.open == nullptr ? nullptr : format.open(file, small); };
   if (const auto reader = unless_refused(open, check_refusal).value_or(nullptr)) {
     read_corners(*reader);
@@ -56,6 +59,11 @@ void check_file(const files::FileFormat& format, std::string_view input) {
 void matlab_target(std::string_view input) { check_file(files::matlab::format, input); }
 void netcdf3_target(std::string_view input) { check_file(files::netcdf3::format, input); }
 void nifti_target(std::string_view input) { check_file(files::nifti::format, input); }
+void onnx_target(std::string_view input) { check_file(files::onnx::format, input); }
+void pickle_target(std::string_view input) {
+  check_file(files::pytorch::format,
+             "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.N.N." + std::string(input));
+}
 void tiff_target(std::string_view input) { check_file(files::tiff::format, input); }
 
 void zarr_target(std::string_view input) {
@@ -64,7 +72,7 @@ void zarr_target(std::string_view input) {
   const std::string attributes(take_line(input));
   const bool is_new = metadata.find("node_type") != std::string::npos;
   const std::string root = is_new ? "3" : "2";
-  const std::string folder = files::directory_of(put_file("science", "")) + root;
+  const std::string folder = files::directory_of(put_file("input", "")) + root;
   std::filesystem::create_directories(folder + "/0/c/0");
   if (is_new) {
     put_file("3/zarr.json", R"({"node_type": "group", "attributes": )" + group + "}");

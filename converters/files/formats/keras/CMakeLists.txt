@@ -1,0 +1,6 @@
+find_package(HDF5 1.10.5 QUIET COMPONENTS C)
+if(restride_has_zip AND HDF5_FOUND)
+  target_sources(restride_files_internal PRIVATE keras_format.cpp)
+else()
+  target_sources(restride_files_internal PRIVATE not_built.cpp)
+endif()

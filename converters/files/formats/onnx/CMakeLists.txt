@@ -1,0 +1,1 @@
+target_sources(restride_files_internal PRIVATE onnx_format.cpp)

@@ -1,0 +1,5 @@
+if(restride_has_zip)
+  target_sources(restride_files_internal PRIVATE pickle.cpp pytorch_format.cpp strided.cpp tensors.cpp)
+else()
+  target_sources(restride_files_internal PRIVATE not_built.cpp)
+endif()
