@@ -50,7 +50,7 @@ def test_every_pair_of_frameworks(restride, row):
             assert_holds(restride.convert(array, "--rule", rule, "--verify"), reference(array, left, right, sizes))
 
 
-@pytest.mark.parametrize("rule", [rule for (rule,) in table("Recipes")])
+@pytest.mark.parametrize("rule", [rule for (rule,) in table("Common rules")])
 def test_recipes(restride, rule):
     glob, left, right, given = re.fullmatch(r"(.*?)=(.*)->([^:]*):?(.*)", rule).groups()
     sizes = SIZES | {item[0]: int(item[2:]) for item in given.split(",") if item} | ({"I": 1} if "M" in left else {})

@@ -13,6 +13,7 @@ LISTINGS = {
     "interop.pytorch.python": "with_torch.py",
     "interop.xtensor.cpp": "xtensor.cpp",
     "views.top.cpp": "views.cpp",
+    "weights.recipe-files.toml": "porting/resnet18_mlx.toml",
 }
 
 

@@ -210,9 +210,16 @@ def test_zarr_and_images():
 
 
 def test_weights():
-    model = {"conv.weight": random(2, 3, 4, 5), "fc.weight": random(6, 7), "fc.bias": random(6)}
-    save_file(model, "model.safetensors")
+    kernel, scale = random(2, 3, 4, 5), random(6)
+    model = {"layer2.0.downsample.0.weight": kernel, "layer1.1.bn1.weight": scale, "bn1.num_batches_tracked": scale}
+    ported = {
+        "layer2.layers.0.downsample.layers.0.weight": kernel.transpose(0, 2, 3, 1).copy(),
+        "layer1.layers.1.bn1.weight": scale,
+    }
+    save_file(model, "resnet18.pt")  # The content tells the format. tests/porting starts from PyTorch's own file.
+    save_file({name: np.zeros_like(array) for name, array in ported.items()}, "fresh.safetensors")
     run("weights.top.sh")
-    moved = {"conv.weight": model["conv.weight"].transpose(HWIO), "fc.weight": model["fc.weight"].T}
-    assert_same(load_file("hwio.safetensors"), model | moved)
-    assert_same(load_file("back.safetensors"), model)
+    assert_same(load_file("mlx.safetensors"), ported)
+    np.savez("small.npz", **{"conv": random(8, 3, 5, 7), "fc.weight": random(4, 5)})
+    np.savez("wanted.npz", **{"conv": random(5, 7, 3, 8), "fc.kernel": random(5, 4)})
+    replay("weights.checking-against-the-model.console")

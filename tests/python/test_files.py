@@ -51,6 +51,22 @@ def test_converts_images_and_carries_labels(tmp_path, extension):
     assert_same(read_all(output)["labels"], LABELS)
 
 
+def test_the_steps_of_a_port(tmp_path):
+    x = np.arange(24.0).reshape(4, 6)
+    np.savez(tmp_path / "in.npz", qk=x, a=x, b=x + 1, junk=x)
+    (tmp_path / "port.toml").write_text('drop = "junk"')
+    steps = {"split": {"qk": ("q", "k")}, "add": "a,b=sum", "rename": {"?": "one"}, "recipe": tmp_path / "port.toml"}
+    with pytest.raises(ValueError, match="both be called 'one'"):
+        restride.convert_file(tmp_path / "in.npz", tmp_path / "out.npz", **steps)
+    steps["rename"] = ["q=query"]
+    with pytest.raises(ValueError, match="\n  missing: 'junk'"):
+        restride.convert_file(tmp_path / "in.npz", tmp_path / "out.npz", like=tmp_path / "in.npz", **steps)
+    report = restride.convert_file(tmp_path / "in.npz", tmp_path / "out.npz", **steps)
+    assert (report.sources, report.dropped) == ({"query": ("qk",), "k": ("qk",), "sum": ("a", "b")}, ("junk",))
+    with np.load(tmp_path / "out.npz") as got:
+        assert (got["k"].tolist(), got["sum"].tolist()) == (x[2:].tolist(), (2 * x + 1).tolist())
+
+
 def test_rules_selection_and_raw_input():
     with pytest.warns(restride.FileWarning, match="labels") as caught:
         restride.convert_file("train.npz", "a.npy", select="im*", rules="NHWC->N(CHW)")

@@ -68,29 +68,29 @@ HDF5_PEERS = {
 }
 
 
-def slabs(count: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Drifting waves under noise, which compress about as a camera's frames do."""
+def slabs(count: int, noise: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Drifting waves under `noise` bits of noise."""
     random = np.random.default_rng(5)
     y, x = np.ogrid[:SIDE, :SIDE]
     for start in range(0, count, MAPS_IN_CHUNK):
         time = np.arange(start, min(start + MAPS_IN_CHUNK, count))[:, None, None]
         waves = 2000 + 900 * np.sin(y / 40 + time / 30) * np.cos(x / 55)
-        yield slice(start, start + len(time)), waves.astype("u2") + random.integers(0, 32, waves.shape, "u2")
+        yield slice(start, start + len(time)), waves.astype("u2") + random.integers(0, 2**noise, waves.shape, "u2")
 
 
-def make(path: Path, count: int) -> None:
+def make(path: Path, count: int, noise: int) -> None:
     shape, chunks = (count, SIDE, SIDE), (MAPS_IN_CHUNK, SIDE, SIDE)
     if path.suffix == ".zarr":
         group = zarr.create_group(path)
         array = group.create_array("v", shape=shape, chunks=chunks, dtype="u2", dimension_names=DIMENSIONS)
-        for maps, data in slabs(count):
+        for maps, data in slabs(count, noise):
             array[maps] = data
         return
     with netCDF4.Dataset(path, "w") as file:
         for name, extent in zip(DIMENSIONS, shape, strict=True):
             file.createDimension(name, extent)
         variable = file.createVariable("v", "u2", DIMENSIONS, zlib=True, complevel=4, shuffle=True, chunksizes=chunks)
-        for maps, data in slabs(count):
+        for maps, data in slabs(count, noise):
             variable[maps] = data
 
 
@@ -106,7 +106,7 @@ def tables(folder: Path, arguments: argparse.Namespace) -> Iterator[tuple[str, l
     for suffix, maps, peers in ((".zarr", 768, ZARR_PEERS), (".nc", 250, HDF5_PEERS)):
         if arguments.only in (None, suffix[1:]):
             count = max(round(maps * arguments.scale), MAPS_IN_CHUNK)
-            make(folder / f"in{suffix}", count)
+            make(folder / f"in{suffix}", count, arguments.noise)
             os.sync()
             yield from tables_of(folder / f"in{suffix}", count, {} if arguments.alone else peers, arguments)
 
@@ -152,6 +152,7 @@ def main() -> None:
     parser.add_argument("--program", type=Path, default=Path(__file__).parents[2] / "build/bin/restride")
     parser.add_argument("--folder", type=Path, default=Path.cwd(), help="on the disk to measure")
     parser.add_argument("--memory", default="128M")
+    parser.add_argument("--noise", type=int, default=5, choices=range(16), metavar="BITS", help="the default is 5")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", choices=["zarr", "nc"])
     parser.add_argument("--alone", action="store_true", help="leave out the peers")

@@ -75,13 +75,12 @@ std::string writable_extensions() {
   return list;
 }
 
-const FileFormat& if_built(const FileFormat& format, const std::string& action) {
+void check_built(const FileFormat& format, const std::string& action) {
   if (!format.missing.empty() && format.open == nullptr) {
     throw Error(ErrorCode::unsupported, "cannot " + action + ": this restride was built without the format " +
                                             std::string(format.name) + "; install " + std::string(format.missing) +
                                             ", and build it again");
   }
-  return format;
 }
 
 void check_description(const InputFile& file, const FileFormat& format, const ReadOptions& options) {
@@ -123,7 +122,8 @@ const FileFormat& input_format(const InputFile& file, const ReadOptions& options
     if (options.format.empty() ? format->recognises != nullptr && format->recognises(file)
                                : format->name == options.format && format->folder == nullptr) {
       check_description(file, *format, options);
-      return if_built(*format, "read " + file.path());
+      check_built(*format, "read " + file.path());
+      return *format;
     }
   }
   if (!options.format.empty()) {
@@ -176,7 +176,8 @@ const FileFormat& output_format(const std::string& path) {
   const std::string_view extension = writable_extension(path);
   for (const FileFormat* format : listed) {
     if (std::ranges::count(extensions_of(*format), extension) > 0) {
-      return if_built(*format, "write " + path);
+      check_built(*format, "write " + path);
+      return *format;
     }
   }
   throw Error(ErrorCode::unsupported, "cannot write " + path +

@@ -99,7 +99,7 @@ Access AssembledReader::access(std::size_t array) const {
   }
   // What a member reads at a fair price, in the axes of the result.
   for (const Member& member : found->second->members) {
-    const Access own = stored_->access(member.plan.source);
+    Access own = stored_->access(member.plan.source);
     const Move& move = member.move;
     if (member.plan.output.bytes() == 0 || (own.kind == Access::Kind::random && !move.rearranges())) {
       continue;

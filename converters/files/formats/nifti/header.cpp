@@ -42,6 +42,7 @@ void copy_fields(const From& from, To& to) {
   RESTRIDE_COPY(cal_min); RESTRIDE_COPY(slice_duration); RESTRIDE_COPY(toffset); RESTRIDE_COPY(slice_start);
   RESTRIDE_COPY(slice_end); RESTRIDE_COPY(qform_code); RESTRIDE_COPY(sform_code); RESTRIDE_COPY(quatern_b);
   RESTRIDE_COPY(quatern_c); RESTRIDE_COPY(quatern_d); RESTRIDE_COPY(qoffset_x); RESTRIDE_COPY(qoffset_y);
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): the codes are below 128.
   RESTRIDE_COPY(qoffset_z); RESTRIDE_COPY(slice_code); RESTRIDE_COPY(xyzt_units); RESTRIDE_COPY(intent_code);
   RESTRIDE_COPY(dim_info);
   RESTRIDE_COPY_EACH(dim) RESTRIDE_COPY_EACH(pixdim) RESTRIDE_COPY_EACH(descrip) RESTRIDE_COPY_EACH(aux_file)

@@ -92,7 +92,7 @@ Header followed(const Header& old, const ArrayPlan& plan, std::vector<std::strin
 /// From another format, by what its attributes say of the axes.
 Header fresh(const ArrayInfo& array, const Attributes& attributes, std::vector<std::string>& warnings) {
   Header header{};
-  for (int axis = 0; axis < 8; ++axis) {
+  for (int axis = 0; axis < 8; ++axis) {  // NOLINT(modernize-loop-convert): no reference binds to a packed field.
     header.pixdim[axis] = 1;
   }
   for (std::size_t axis = 0; axis < std::min<std::size_t>(array.dimensions.size(), 4); ++axis) {

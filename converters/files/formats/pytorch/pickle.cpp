@@ -161,7 +161,7 @@ class Pickle::Machine {
   }
 
   std::string_view keep(std::string text) {
-    check_limit(text_bytes_ += text.size() + sizeof text, max_total_text_bytes, "bytes of text");
+    check_limit(text_bytes_ += text.size() + 32, max_total_text_bytes, "bytes of text");
     return pickle_->texts_.emplace_back(std::move(text));
   }
 
