@@ -98,6 +98,12 @@ def test_random_assemblies_in_little_memory(restride, seed):
     )
 
 
+def test_an_exact_name_picks_only_that_array(restride):
+    np.savez(restride.folder / "in.npz", **{name: values((2,)) for name in ("a[0]", "a0", "b[0]", "b0", "c,d=")})
+    flags = ["--rename", "a[0]=x", "--split", "b[0]=y,z", "--rename", r"c\,d\==e\*"]
+    assert list(read(convert(restride, "in.npz", "out.npz", *flags))) == ["x", "a0", "y", "z", "b0", "e*"]
+
+
 def test_shards_follow_their_tensors(restride):
     for name, array in MODEL.items():
         save_file({name: array}, restride.folder / f"{name}.safetensors")

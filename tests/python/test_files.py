@@ -51,6 +51,12 @@ def test_converts_images_and_carries_labels(tmp_path, extension):
     assert_same(read_all(output)["labels"], LABELS)
 
 
+def test_load_warns_of_what_is_no_array(tmp_path):
+    pytest.importorskip("scipy.io").savemat(tmp_path / "in.mat", {"x": np.ones((2, 3)), "note": "text"})
+    with pytest.warns(restride.FileWarning, match="'note'"):
+        assert restride.load(tmp_path / "in.mat")["x"].shape == (2, 3)
+
+
 def test_the_steps_of_a_port(tmp_path):
     x = np.arange(24.0).reshape(4, 6)
     np.savez(tmp_path / "in.npz", qk=x, a=x, b=x + 1, junk=x)

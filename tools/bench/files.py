@@ -133,10 +133,10 @@ def tiny_case(folder: Path, program: Path, count: int) -> Case:
     return Case(f"restride, {count:,} tiny tensors", [*command], output, lambda: output.read_bytes().endswith(expected))
 
 
-def print_table(cases: list[Case], tiny: Case) -> None:
+def print_table(cases: list[Case], tiny: Case | None = None) -> None:
     baseline = statistics.median(cases[0].seconds)
     print("| case | median, s | range, s | times cp | peak resident, MiB |\n|---|---|---|---|---|")
-    for case in [*cases, tiny]:
+    for case in [*cases, tiny] if tiny else cases:
         median = statistics.median(case.seconds)
         ratio = "" if case is tiny else f"{median / baseline:.2f}"
         spread = f"{min(case.seconds):.2f} to {max(case.seconds):.2f}"

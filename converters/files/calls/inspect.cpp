@@ -18,8 +18,10 @@ FileHeader inspect(const std::string& path, const InspectOptions& options) {
   for (const std::string& key : store->keys()) {
     header.bytes += store->size_of(key).value_or(0);
   }
-  for (const std::string& extra : contents.extras) {
-    header.warnings.push_back("the file also holds " + extra);
+  for (const auto* extras : {&contents.unread, &contents.extras}) {
+    for (const std::string& extra : *extras) {
+      header.warnings.push_back("the file also holds " + extra);
+    }
   }
   header.arrays.reserve(contents.arrays.size());
   for (std::size_t i = 0; i < contents.arrays.size(); ++i) {

@@ -177,6 +177,9 @@ Loaded load(const std::string& path, const LoadOptions& options) {
   UnfoldedReader reader(*input.reader);
   const std::vector<ArrayInfo>& arrays = reader.contents().arrays;
   Loaded loaded{.warnings = reader.contents().notes};
+  for (const std::string& extra : options.select.empty() ? reader.contents().unread : std::vector<std::string>()) {
+    loaded.warnings.push_back("the file also holds " + extra);
+  }
   std::vector<Wanted> wanted;
   try {
     wanted = choose(reader.contents(), options, loaded.warnings);

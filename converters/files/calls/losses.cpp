@@ -76,6 +76,7 @@ void find_losses(FilePlan& plan, const WriteRequest& request) {
   const auto lose = [&](const std::vector<std::string>& things) {
     std::ranges::copy(things, std::back_inserter(plan.losses));
   };
+  lose(contents.unread);
   lose(contents.extras);
   if (format.holds_attribute == nullptr || !format.holds_attribute(number_attribute("scale_factor", {1}))) {
     check_packing(plan, request);

@@ -24,6 +24,8 @@ struct Contents {
   std::vector<std::string> notes;
   /// What the file holds beyond `arrays` that no writer keeps: one noun phrase each, such as `12 trailing bytes`.
   std::vector<std::string> extras;
+  /// As `extras`, for what a user may look for among the arrays, so that loading warns of it too.
+  std::vector<std::string> unread{};
   /// As `extras`, for what only a writer of the same format keeps: `metadata (format, author)`.
   std::vector<std::string> native_extras{};
   /// As `extras`, for what any format with attributes and groups keeps.

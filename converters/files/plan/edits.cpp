@@ -56,7 +56,7 @@ std::optional<std::vector<std::string>> NamePattern::match(std::string_view name
                                        ::fnmatch(stretch.glob.c_str(), std::string(part).c_str(), 0) == 0);
   };
   if (stars() == 0) {
-    const bool is_same = name == between_[0].literal || (name.size() == between_[0].length && fits(between_[0], 0));
+    const bool is_same = name == text_ || (name.size() == between_[0].length && fits(between_[0], 0));
     return is_same ? std::optional(std::vector<std::string>()) : std::nullopt;
   }
   std::size_t done = between_.front().length;
@@ -155,11 +155,16 @@ std::vector<std::size_t> kept_arrays(std::span<const ArrayInfo> arrays, const Ed
 std::vector<Group> find_groups(std::span<const ArrayInfo> arrays, const Edits& edits) {
   std::vector<Group> groups;
   std::vector<const Edit*> taken(arrays.size());
+  const Names names(arrays);
+  std::vector<std::size_t> all(arrays.size());
+  std::iota(all.begin(), all.end(), 0);
   for (const Edit& edit : edits.regroup) {
     std::map<std::vector<std::string>, Group> found;
     for (std::size_t place = 0; place < edit.from.size(); ++place) {
-      for (std::size_t i = 0; i < arrays.size(); ++i) {
-        const auto captures = edit.from[place].match(arrays[i].name);
+      const NamePattern& pattern = edit.from[place];
+      const bool is_name = pattern.stars() == 0 && names.has(pattern.text());
+      for (const std::size_t i : is_name ? names.matching(pattern.text()) : all) {
+        const auto captures = pattern.match(arrays[i].name);
         if (!captures) {
           continue;
         }
@@ -175,7 +180,7 @@ std::vector<Group> find_groups(std::span<const ArrayInfo> arrays, const Edits& e
       }
     }
     if (found.empty()) {
-      matches_nothing(edit.subject, Names(arrays).listing());
+      matches_nothing(edit.subject, names.listing());
     }
     for (auto& [captures, group] : found) {
       if (const auto gap = std::ranges::find(group.members, SIZE_MAX); gap != group.members.end()) {
@@ -201,7 +206,8 @@ void rename_outputs(std::span<ArrayPlan> plans, const Edits& edits) {
   for (const Edit& edit : edits.rename) {
     const NamePattern& from = edit.from.front();
     std::vector<ArrayPlan*> renamed;
-    auto [next, end] = from.is_plain() ? by_name.equal_range(from.text()) : std::pair(by_name.begin(), by_name.end());
+    const bool is_name = from.stars() == 0 && by_name.contains(from.text());
+    auto [next, end] = is_name ? by_name.equal_range(from.text()) : std::pair(by_name.begin(), by_name.end());
     while (next != end) {
       const auto entry = next++;
       if (const auto captures = from.match(entry->first)) {

@@ -22,8 +22,6 @@ class NamePattern {
   [[nodiscard]] std::optional<std::vector<std::string>> match(std::string_view name) const;
   /// `captures` has at least one for each star.
   [[nodiscard]] std::string fill(const std::vector<std::string>& captures) const;
-  /// Whether it matches only what `fill` gives.
-  [[nodiscard]] bool is_plain() const noexcept { return text_.find_first_of("*?[\\") == std::string::npos; }
 
  private:
   struct Stretch {

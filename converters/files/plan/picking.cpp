@@ -42,9 +42,11 @@ class Picker {
         unfit.push_back(array.name);
       }
       if (!array.immovable.empty() && (pick.choice == Choice::layout || pick.choice == Choice::rule)) {
-        const std::string problem = in_quotes(array.name) + " cannot be rearranged, as it " + array.immovable;
+        const std::string problem = (array.name.empty() ? "the array" : in_quotes(array.name)) +
+                                    " cannot be rearranged, as it " + array.immovable;
         if (pick.choice == Choice::rule || !selection_->select.empty() || contents_->arrays.size() == 1) {
-          throw Error(ErrorCode::unsupported, problem + "; pick only other arrays");
+          throw Error(ErrorCode::unsupported,
+                      problem + (contents_->arrays.size() == 1 ? "" : "; pick only other arrays"));
         }
         warnings.push_back(problem);
         pick.choice = Choice::carry;

@@ -240,7 +240,7 @@ class Planner {
     const Pick& pick = picks_[i];
     if (!input.immovable.empty() && !same_family_) {
       if (pick.selected) {
-        const bool is_lacking = input.immovable.find(", which restride ") != std::string::npos;
+        const bool is_lacking = input.immovable.find(", which ") != std::string::npos;
         throw Error(ErrorCode::unsupported,
                     (input.name.empty() ? "it" : in_quotes(input.name)) + " " + input.immovable +
                         (selection_.regroups() ? ", so it cannot be carried over beside other names; name it in " +

@@ -130,7 +130,7 @@ class MatlabReader final : public OffsetReader {
       offset = tag.start + tag.size;
     }
     if (!others_.empty()) {
-      contents_.extras.push_back("variables that are no numeric arrays: " + short_list(others_));
+      contents_.unread.push_back("variables that are no numeric arrays: " + short_list(others_));
     }
   }
 

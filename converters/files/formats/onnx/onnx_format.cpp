@@ -112,9 +112,9 @@ class Model final : public OffsetReader {
     if (!has_graph) {
       damaged("it has no graph, so it is truncated or no ONNX model");
     }
-    contents_.extras.emplace_back("graph");
+    contents_.native_extras.emplace_back("graph");
     if (!left_out_.empty()) {
-      contents_.extras.push_back("tensors that are sparse, or of strings or packed bits: " + names_text(left_out_));
+      contents_.unread.push_back("tensors that are sparse, or of strings or packed bits: " + names_text(left_out_));
     }
   }
 

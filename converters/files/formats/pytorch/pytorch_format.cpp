@@ -180,7 +180,7 @@ class Checkpoint final : public Reader {
       tensors_.emplace_back(std::move(tensor), storage);
     }
     if (!found.others.empty()) {
-      contents_.extras.push_back("objects that are no plain tensors: " + found.others);
+      contents_.unread.push_back("objects that are no plain tensors: " + found.others);
     }
   }
 
