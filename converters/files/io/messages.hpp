@@ -86,7 +86,7 @@ auto naming_errors(const std::string& subject, const Read& read) {
     if (std::string_view(error.what()).starts_with("cannot ")) {
       throw;
     }
-    throw Error(error.code(), "cannot read " + subject + ": " + error.what());
+    throw_prefixed("cannot read " + subject + ": ", error);
   }
 }
 

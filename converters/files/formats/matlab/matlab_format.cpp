@@ -121,7 +121,8 @@ class MatlabReader final : public OffsetReader {
     Bytes all(file, {.size = file.size()}, swaps_);
     for (std::int64_t offset = header_bytes; offset < file.size();) {
       const Element tag = all.element(offset);
-      if (tag.size > file.size() - tag.start || (tag.type != matrix_tag && tag.type != compressed_tag)) {
+      if (tag.start != offset + 8 || tag.size > file.size() - tag.start ||
+          (tag.type != matrix_tag && tag.type != compressed_tag)) {
         throw damaged("it is truncated or damaged at byte " + std::to_string(offset));
       }
       if (tag.size > 0) {
