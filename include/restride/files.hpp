@@ -151,6 +151,8 @@ struct ArrayReport {
   std::int64_t scratch_bytes = 0;
   /// The other arrays that are joined or added to `input`.
   std::vector<ArrayHeader> more_inputs{};
+  /// For each of them, the axes that its own rule gives it, as in `output.layout`.
+  std::vector<std::string> more_layouts{};
 };
 
 struct Report {

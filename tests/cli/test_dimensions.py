@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from science_support import as_npy, convert, dataset, headers, quiet, same, values, xarray
+from science_support import as_npy, convert, dataset, h5py, headers, quiet, same, values, xarray
 
 netcdf4 = pytest.importorskip("netCDF4")
 pytestmark = quiet
@@ -160,3 +160,47 @@ def test_netcdf_3_records_and_truncation(restride, kind, names):
     same(as_npy(restride, "in.nc", "--select", names[-1], "--to", "x,step"), values((7, 3), "i2").T + ord(names[-1]))
     path.write_bytes(path.read_bytes()[:-3])
     assert "truncated" in restride.fails("convert", "in.nc", "out.nc")
+
+
+@pytest.mark.parametrize("flipped", ["lat", "y"])
+def test_every_scale_of_an_axis_is_flipped_with_it(restride, flipped):
+    with h5py.File(restride.folder / "in.h5", "w") as file:
+        file["v"], file["y"], file["km"] = values((3, 5)), [1, 2, 3], [10, 20, 30]
+        rows, columns = file["v"].dims
+        rows.label, columns.label = "lat", "lon"
+        for name in ("y", "km"):
+            file[name].make_scale(name)
+            rows.attach_scale(file[name])
+    with h5py.File(convert(restride, "in.h5", "out.h5", f"--to=-{flipped},")) as file:
+        same(file["v"], values((3, 5))[::-1])
+        assert [list(scale) for scale in file["v"].dims[0].values()] == [[3, 2, 1], [30, 20, 10]]
+    with h5py.File(restride.folder / "in.h5", "a") as file:
+        file["edges"] = [0, 1, 2, 3]
+        file["edges"].make_scale()
+        file["v"].dims[0].attach_scale(file["edges"])
+    assert "'edges'" in restride.fails("convert", "in.h5", "no.h5", f"--to=-{flipped},")
+
+
+@pytest.mark.parametrize("version", ["NETCDF3_CLASSIC", "NETCDF4"])
+@pytest.mark.parametrize(
+    ("dtype", "flags", "factor"),
+    [
+        ("i2", "--unpack", 1),
+        ("i2", "--dtype f4", 1),
+        ("i2", "--dtype i4", 1),
+        ("f4", "--scale 0.5", 0.5),
+        ("f4", "--dtype f8", 1),
+    ],
+)
+def test_what_the_default_fill_value_marks_stays_missing(restride, version, dtype, flags, factor):
+    with netcdf4.Dataset(restride.folder / "in.nc", "w", format=version) as file:
+        file.createDimension("x", 4)
+        for name, mask in (("holed", [0, 1, 0, 0]), ("whole", False)):
+            variable = file.createVariable(name, dtype, ("x",))
+            variable[:] = np.ma.array([2, 4, 6, 8], mask=mask)
+            if flags == "--unpack":
+                variable.scale_factor = 1.0
+    flags = flags.replace("f4", "float32").replace("f8", "float64").replace("i4", "int32").split()
+    with netcdf4.Dataset(convert(restride, "in.nc", "out.nc", "--select", "*", *flags)) as file:
+        assert (file["holed"][:] / factor).tolist() == [2, None, 6, 8]
+        assert flags == ["--unpack"] or "_FillValue" not in file["whole"].ncattrs()

@@ -102,22 +102,30 @@ def test_another_format_gets_flipped_coordinates_and_no_bare_dimension(restride,
 def test_a_flip_that_an_array_cannot_follow_is_refused(restride, data):
     with netcdf4.Dataset(restride.folder / "in.nc", "a") as file:
         file.createVariable("city", str, ("lon",))[...] = np.array(list("abcde"), object)
-        file.createDimension("step", None)
-        file.createVariable("long", "f4", ("step",))[:7] = values(7)
-        file.createVariable("short", "f4", ("step",))[:2] = values(2)
     assert "'city' must be flipped with its dimension 'lon'" in refusal(restride, "--rule", "height=YX->Y-X")
-    assert "'short'" in refusal(restride, "--rule", "long=T->-T")
+    expected = xarray.load_dataset(restride.folder / "in.nc").isel(lon=BACKWARDS)
+    xarray.testing.assert_identical(converted(restride, "--to=lat,-lon"), expected)
 
 
-def test_a_variable_that_stops_short_keeps_its_values_or_is_refused(restride):
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_variable_that_stops_short_has_the_length_of_its_dimension(restride):
     with netcdf4.Dataset(restride.folder / "in.nc", "w") as file:
         file.createDimension("step", None)
         file.createDimension("x", 3)
         file.createVariable("step", "f4", ("step",))[:7] = np.arange(7)
         file.createVariable("short", "f4", ("step", "x"), fill_value=-1)[:2] = values(2, 3)
-    assert "'short'" in refusal(restride, "--from", "TX", "--to", "XT")
-    got = converted(restride, "--rule", "short=TX->T-X")
-    assert_array_equal(got.short, np.pad(values(2, 3)[:, ::-1], [(0, 5), (0, 0)], constant_values=np.nan))
+        file.createVariable("unmarked", ">i2", ("step", "x"), endian="big")[:1] = 5
+        file.createVariable("never", "f8", ("step", "x"))
+        file.createVariable("across", "f4", ("x", "step"), fill_value=-1)[:, :2] = values(3, 2)
+    # netCDF's library misreads a short variable whose unlimited dimension is not its first.
+    data = xarray.load_dataset(restride.folder / "in.nc", drop_variables="across")
+    data["across"] = (("x", "step"), np.pad(values(3, 2), [(0, 0), (0, 5)], constant_values=np.nan))
+    xarray.testing.assert_equal(converted(restride, "--to=x,-step"), data.transpose("x", "step").isel(step=BACKWARDS))
+    restride.ok("convert", "in.nc", "out.zarr", "--verify")
+    xarray.testing.assert_equal(xarray.load_dataset(restride.folder / "out.zarr"), data)
+    messages = restride.ok("convert", "in.nc", "out.npz").stderr
+    assert "short@_FillValue" in messages or "across@_FillValue" in messages
+    assert not any(word in messages for word in ("_NCProperties", "CLASS", "_LIST", "_Netcdf4"))
 
 
 @pytest.mark.parametrize(

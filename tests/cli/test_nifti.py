@@ -82,3 +82,27 @@ def test_refusals(restride):
         scan(restride, name)
         (restride.folder / name).write_bytes((restride.folder / name).read_bytes()[:-5])
         assert "truncated" in restride.fails("convert", name, "out.nii")
+
+
+def test_the_affine_follows_from_hdf5_to_hdf5(restride):
+    scan(restride, "in.nii")
+    expected = nibabel.load(convert(restride, "in.nii", "direct.nii", "--to=y,-x,z"))
+    convert(restride, "in.nii", "a.h5")
+    convert(restride, "a.h5", "b.h5", "--to=y,-x,z")
+    got = nibabel.load(convert(restride, "b.h5", "out.nii"))
+    np.testing.assert_allclose(got.affine, expected.affine, atol=1e-4)
+    same(got.get_fdata(), expected.get_fdata())
+    assert "affine" in restride.fails("convert", "a.h5", "c.h5", "--rule", "*=ABCD->B-ACD")
+
+
+@pytest.mark.parametrize("codes", [(1, 4), (0, 3), (1, 0)])
+def test_codes_and_a_step_without_a_unit_come_back(restride, codes):
+    image = nibabel.Nifti1Image(values((5, 7, 6, 3)), None)
+    image.set_qform(TURNED, codes[0])
+    image.set_sform(TURNED, codes[1])
+    image.header.set_zooms((2, 3, 4, 1.5))
+    nibabel.save(image, restride.folder / "in.nii")
+    convert(restride, "in.nii", "a.zarr")
+    got = nibabel.load(convert(restride, "a.zarr", "out.nii"))
+    assert (got.header["qform_code"], got.header["sform_code"]) == codes and got.header.get_zooms()[3] == 1.5
+    np.testing.assert_allclose(got.affine, TURNED, atol=1e-4)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import resource
 import zipfile
 
 import numpy as np
@@ -131,3 +132,25 @@ def test_keras_samples(restride, path):
         assert sorted(got) == sorted(name for name in names if isinstance(file[name], h5py.Dataset))
         for name in got:
             same(got[name], file[name])
+
+
+def test_more_external_files_than_may_be_open(restride):
+    tensors = [from_array(np.full(3, i), f"w{i}") for i in range(100)]
+    save(restride, tensors, save_as_external_data=True, all_tensors_to_one_file=False, size_threshold=0)
+    restride.ok(
+        "convert", "in.onnx", "out.npz", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+    )
+    with np.load(restride.folder / "out.npz") as got:
+        assert [got[f"w{i}"][0] for i in range(100)] == list(range(100))
+
+
+def test_limits_on_names_and_expansion(restride):
+    branch = graph([from_array(values((1,)), "w")] * 5000)
+    save(restride, [], [helper.make_node("If", ["c"], ["y"], **{"b" * 4096: branch})])
+    assert "bytes of names, which is the limit" in restride.fails("inspect", "in.onnx")
+    (restride.folder / "w.bin").write_bytes(bytes(4 << 20))
+    tensors = [onnx.TensorProto(name=f"w{i}", dims=[1 << 20], data_type=1, data_location=1) for i in range(400)]
+    for i, tensor in enumerate(tensors):
+        tensor.external_data.add(key="location", value="./" * i + "w.bin")
+    save(restride, tensors)
+    assert "64 times the bytes" in restride.fails("inspect", "in.onnx")

@@ -234,3 +234,36 @@ def test_a_mistake_in_a_recipe_gets_its_line(restride, text, status, words):
     np.savez(restride.folder / "in.npz", **MODEL)
     (restride.folder / "r.toml").write_text(f"# A port.\n{text}\n")
     assert f"r.toml, {words}" in restride.fails("convert", "in.npz", "out.npz", "--recipe", "r.toml", status=status)
+
+
+def test_each_member_of_a_join_has_its_own_rule(restride):
+    np.savez(restride.folder / "in.npz", a=values((3, 3)), b=values((3, 3)), c=values((3, 3)))
+    np.savez(restride.folder / "like.npz", all=values((9, 3)))
+    flags = ["--rule", "a=AB->BA", "--rule", "b=IO->IO", "--join", "a,b,c=all", "--like", "like.npz", "--dry-run"]
+    result = restride.ok("convert", "in.npz", "out.npz", *flags)
+    steps = [row.split("(9, 3)")[1].strip() for row in result.stdout.splitlines()[2:]]
+    assert steps == ["AB -> BA, joined", "IO -> IO, joined", "joined"]
+    assert "axes of 'c' are" in result.stderr
+
+
+@pytest.mark.parametrize("step", ["--rename=l?.*=m?.*", "--rename=l[0-9].*=m[0-9].*", "--split=l?.w=a?,b?"])
+def test_only_a_star_stands_for_what_was_matched(restride, step):
+    np.savez(restride.folder / "in.npz", **{"l1.w": values((2,))})
+    assert "only * stands" in restride.fails("convert", "in.npz", "out.npz", step, status=2)
+
+
+@pytest.mark.parametrize(("step", "name"), [("/e/*=/x/*", "/x/w"), ("*w=*k", "/e/k"), ("/e/*=*", "w")])
+def test_a_slash_at_the_start_of_a_name(restride, step, name):
+    save_file({"/e/w": values((2,))}, restride.folder / "in.safetensors")
+    assert list(load_file(convert(restride, "in.safetensors", "out.safetensors", "--rename", step))) == [name]
+
+
+@pytest.mark.parametrize(
+    "line", ['select = "z"', 'from = "NCHW"', 'to = "p,q"', 'rename = "a=b"', '[rename]\ndrop = "a"']
+)
+def test_a_step_that_does_not_fit_has_its_line(restride, line):
+    np.savez(restride.folder / "in.npz", a=values((2, 3)), b=values((2, 3)))
+    (restride.folder / "r.toml").write_text(f"# A port.\n{line}\n")
+    result = restride.run("convert", "in.npz", "out.npz", "--recipe", "r.toml")
+    assert result.returncode != 0
+    assert ("r.toml, line 3: put drop above" if "drop" in line else "r.toml, line 2") in result.stderr

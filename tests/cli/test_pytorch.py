@@ -7,6 +7,7 @@ import os
 import pickle
 import random
 import struct
+import time
 import zipfile
 from pathlib import Path
 
@@ -197,3 +198,30 @@ def test_damage(restride, view):
     assert "truncated" in restride.fails("convert", "in.pt", "out.npy")
     checkpoint(restride, view, **{"constants.pkl": b""})
     assert "TorchScript" in restride.fails("convert", "in.pt", "out.npy")
+
+
+def test_what_is_shared_under_a_huge_name_is_quick(restride):
+    key = b"}" + literal("k" * 4096)
+    checkpoint(restride, key * 100 + b"N" + b"2\x86" * 22 + b"s" * 100)
+    start = time.monotonic()
+    assert "in.pt" in restride.fails("inspect", "in.pt") and time.monotonic() - start < 20
+
+
+def test_lost_arrays_are_listed_first(restride):
+    entries = b"".join(literal(f"n{i}") + literal(i) for i in range(20)) + literal("mean") + literal(np.ones(2))
+    checkpoint(restride, b"}(" + literal("w") + tensor() + entries + b"u")
+    assert "tensors: 'mean' (NumPy array), 'n0' (int)" in restride.ok("convert", "in.pt", "out.npz").stderr
+    checkpoint(restride, literal({"w": np.ones(2)}))
+    assert "but 'w' (NumPy array)" in restride.fails("inspect", "in.pt")
+    checkpoint(restride, pickle.dumps({"w": 1}, 0))
+    assert "protocol 0" in restride.fails("inspect", "in.pt")
+
+
+def test_torch_without_checksums(restride, torch):
+    model = torch.nn.Linear(3, 2)
+    torch.serialization.set_crc32_options(False)
+    try:
+        torch.save(model, restride.folder / "in.pt")
+    finally:
+        torch.serialization.set_crc32_options(True)
+    assert "the code and settings of" in assert_read_as(restride, torch, "in.pt", model.state_dict())

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from science_support import as_npy, convert, headers, same, values
+from science_support import as_npy, convert, headers, same, values, zarr
 
 tifffile = pytest.importorskip("tifffile")
 GREY = {"photometric": "minisblack"}
@@ -103,8 +103,8 @@ def test_the_steps_of_the_axes_follow(restride):
 
 def test_refusals(restride):
     path = restride.folder / "in.tif"
-    tifffile.imwrite(path, values((9, 16), "?"))
-    assert "1 bits" in restride.fails("convert", "in.tif", "out.npy")
+    tifffile.imwrite(path, values((9, 16), "u1") % 16, bitspersample=4)
+    assert "4 bits" in restride.fails("convert", "in.tif", "out.npy")
     for options in ({"imagej": True}, {"compression": "zlib"}, {"ome": True}):
         tifffile.imwrite(path, values((5, 21, 35), "u2"), **options)
         path.write_bytes(path.read_bytes()[:5000])
@@ -112,3 +112,82 @@ def test_refusals(restride):
     restride.put(values((2, 5, 7)))
     assert "Y and X last" in restride.fails("convert", "in.npy", "out.ome.tif", "--from", "XYZ")
     assert "multiple of 16" in restride.fails("convert", "in.npy", "out.tif", "--chunks", "1,5,7", status=2)
+
+
+def test_a_volume_in_one_page_is_refused(restride):
+    tifffile.imwrite(restride.folder / "in.tif", values((2, 5, 16, 16)), volumetric=True, tile=(16, 16), **GREY)
+    assert "5 slices" in restride.fails("convert", "in.tif", "out.npy")
+
+
+@pytest.mark.parametrize("metadata", [{}, None])
+def test_pages_after_a_stack_with_one_directory(restride, metadata):
+    first, second = values((5, 8, 9)), values((6, 8, 9))
+    with tifffile.TiffWriter(restride.folder / "in.tif") as file:
+        file.write(first, truncate=True)
+        file.write(second, metadata=metadata)
+    with np.load(convert(restride, "in.tif", "out.npz")) as got:
+        same(got["series0"], first)
+        same(got["series1"], second)
+
+
+@pytest.mark.parametrize(
+    ("words", "shape", "options"),
+    [
+        ("white is zero", (8, 9), {"photometric": "miniswhite"}),
+        ("CMYK", (8, 9, 4), {"photometric": "separated"}),
+        ("alpha", (8, 9, 4), {"photometric": "rgb", "extrasamples": ["unassalpha"]}),
+        ("resolution", (8, 9), {"resolution": (300, 300)}),
+        ("orientation", (8, 9), {"extratags": [(274, "H", 1, 3)]}),
+        ("GeoTIFF pixel scale", (8, 9), {"extratags": [(33550, "d", 3, (1, 1, 0))]}),
+        ("GeoTIFF tie points", (8, 9), {"extratags": [(33922, "d", 6, (1,) * 6)]}),
+        ("GeoTIFF transformation", (8, 9), {"extratags": [(34264, "d", 16, (1,) * 16)]}),
+        ("ModuloAlong", (2, 3, 5, 8, 9), {"ome": True, "metadata": {"axes": "THZYX"}}),
+    ],
+)
+def test_a_meaning_that_is_lost_is_named(restride, words, shape, options):
+    tifffile.imwrite(restride.folder / "in.tif", values(shape, "u1"), **options)
+    convert(restride, "in.tif", "out.tif")
+    assert words in restride.messages
+
+
+@pytest.mark.parametrize("flags", [[], ["--chunks", "y=16,x=16", "--compress", "gzip"]])
+def test_planar_colours_stay_so(restride, flags):
+    image = values((2, 3, 21, 35), "u1")
+    tifffile.imwrite(restride.folder / "in.tif", image, photometric="rgb", planarconfig="separate")
+    with tifffile.TiffFile(convert(restride, "in.tif", "out.tif", *flags)) as file:
+        assert (file.pages[0].photometric.name, file.pages[0].axes) == ("RGB", "SYX")
+        same(file.asarray(), image)
+
+
+def test_the_axes_of_a_page_have_names_that_give_way(restride):
+    image = values((8, 9, 3), "u1")
+    tifffile.imwrite(restride.folder / "in.tif", image)
+    for flags in ("--to s,y,x", "--from HWC --to CHW", "--from a,b,c --to c,a,b"):
+        same(as_npy(restride, "in.tif", *flags.split()), image.transpose(2, 0, 1))
+    same(tifffile.imread(convert(restride, "in.tif", "out.ome.tif")), image)
+    as_npy(restride, "in.tif")
+    assert "warning" not in restride.messages
+
+
+@pytest.mark.parametrize("options", [{"rowsperstrip": 4}, {"tile": (16, 16), "compression": "zlib"}])
+def test_masks_of_one_bit(restride, options):
+    tifffile.imwrite(restride.folder / "in.tif", values((5, 21, 35), "?"), **options)
+    same(as_npy(restride, "in.tif"), tifffile.imread(restride.folder / "in.tif"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("version", ["2", "3"])
+def test_ome_tiff_becomes_ome_zarr(restride, version):
+    image = values((2, 5, 8, 9), "u2")
+    tifffile.imwrite(restride.folder / "in.ome.tif", image, metadata={"axes": "CZYX", "PhysicalSizeX": 0.5})
+    group = zarr.open_group(convert(restride, "in.ome.tif", "out.ome.zarr", "--zarr-format", version))
+    (found,) = (group.attrs if version == "2" else group.attrs["ome"])["multiscales"]
+    assert found["axes"][::3] == [
+        {"name": "c", "type": "channel"},
+        {"name": "x", "type": "space", "unit": "micrometer"},
+    ]
+    scale = [{"type": "scale", "scale": [1, 1, 1, 0.5]}]
+    assert found["datasets"] == [{"path": "0", "coordinateTransformations": scale}]
+    same(group["0"], image)
+    same(tifffile.imread(convert(restride, "out.ome.zarr", "back.ome.tif")), image)
+    assert "would lie within it" in restride.fails("convert", "out.ome.zarr", "out.ome.zarr/sub.zarr", status=2)

@@ -53,6 +53,34 @@ TEST_F(Files, ConvertTransposesCastsAndReports) {
   EXPECT_TRUE(refuses("'images', 'labels'", [&] { return loaded.at("x"); }));
 }
 
+TEST_F(Files, ArraysAreDroppedSplitJoinedRenamedAndCompared) {
+  const Report parted = convert(at("in.safetensors"), at("parts.safetensors"),
+                                {.drop = {"labels"}, .split = {"images=a,b"}, .rename = {"*=part.*"}});
+  EXPECT_EQ(parted.dropped.at(0).name, "labels");
+  EXPECT_EQ(values<std::uint8_t>(load(at("parts.safetensors")).at("part.b")),
+            std::vector(pixels.begin() + 105, pixels.end()));
+
+  ConvertOptions joining{.join = {"part.a,part.b=images"}, .like = at("in.safetensors")};
+  EXPECT_TRUE(
+      refuses("missing: 'labels'", [&] { return convert(at("parts.safetensors"), at("out.safetensors"), joining); }));
+  joining.like.reset();
+  EXPECT_EQ(convert(at("parts.safetensors"), at("out.safetensors"), joining).arrays.at(0).more_inputs.at(0).name,
+            "part.b");
+  EXPECT_EQ(values<std::uint8_t>(load(at("out.safetensors")).at("images")), pixels);
+}
+
+TEST_F(Files, ARecipeHoldsTheSteps) {
+  std::ofstream(at("port.toml")) << "drop = 'labels'\n[rename]\nimages = 'x'\n";
+  try {
+    EXPECT_EQ(
+        convert(at("in.safetensors"), at("out.safetensors"), {.recipe = at("port.toml")}).arrays.at(0).output.name,
+        "x");
+  } catch (const Error& error) {
+    ASSERT_EQ(error.code(), ErrorCode::unsupported) << error.what();
+    GTEST_SKIP() << error.what();
+  }
+}
+
 TEST_F(Files, InspectGivesHeadersAndFormats) {
   const FileHeader file = inspect(at("in.safetensors"));
   EXPECT_EQ(file.format, "safetensors");

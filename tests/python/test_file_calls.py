@@ -27,7 +27,7 @@ def test_inspect_states_headers_and_attributes():
     assert (header.format, header.bytes) == ("hdf5", os.path.getsize("a.h5"))
     assert header.attributes == {"title": "--from here"}
     attributes = {"units": "m", "range": [0.5, 2], "count": 2**63, "names": ["a", "b"], "z": None}
-    assert header.arrays["g/x"] == ((6, 5, 4, 3), "int16", "'>i2'", True, "C", 720, "", (), attributes, "")
+    assert header.arrays["g/x"] == ((6, 5, 4, 3), "int16", "'>i2'", True, "C", 720, "", (), attributes, "", (), (), ())
     assert "variable-length" in header.arrays["words"].immovable
     assert restride.inspect("a.h5").arrays["g/x"].attributes == {}
 
@@ -156,3 +156,12 @@ def test_axes_by_rank_fit_only_one_list_of_dimensions():
         restride.load("a.nc", "HW")
     assert {name: t.axes for name, t in restride.load("a.nc", {"a": "HW", "b": "WH"}).items()} == {"a": "HW", "b": "WH"}
     assert restride.inspect("a.nc").arrays["b"].dimensions == ("x", "y")
+
+
+@pytest.mark.parametrize("rename", [[("l=1.*", "k=*")], {"l=1.*": "k=*"}, {r"l\=1.*": r"k\=*"}, r"l\=1.*=k\=*"])
+def test_a_step_may_be_a_pair(rename):
+    np.savez("a.npz", **{"l=1.w": IMAGES})
+    restride.convert_file("a.npz", "b.npz", rename=rename)
+    assert list(restride.inspect("b.npz").arrays) == ["k=w"]
+    with pytest.raises(TypeError, match="a pair of its two sides"):
+        restride.convert_file("a.npz", "c.npz", rename=[3])

@@ -50,15 +50,21 @@ std::string name_table(const files::Report& report) {
                     output != nullptr ? files::shape_text(output->shape) : "", step});
   };
   for (const files::ArrayReport& array : report.arrays) {
-    const std::string& from = array.input.layout;
-    std::string step = !array.converted ? "" : from.empty() ? array.work : from + " -> " + array.output.layout;
-    // What is only rearranged needs no more words than its axes.
-    step += !from.empty() && array.work.find(' ') == std::string::npos ? ", " + array.work : "";
-    step += array.input.dtype == array.output.dtype ? "" : ", " + array.values;
-    step += array.scratch_bytes == 0 ? "" : ", through a temporary copy of " + size_text(array.scratch_bytes);
-    add(array.input, &array.output, step);
-    for (const files::ArrayHeader& input : array.more_inputs) {
+    const auto add_input = [&](const files::ArrayHeader& input, const std::string& to) {
+      const std::string& from = input.layout;
+      std::string step = !array.converted ? "" : from.empty() ? array.work : from + " -> " + to;
+      // What is only rearranged needs no more words than its axes.
+      step += !from.empty() && array.work.find(' ') == std::string::npos ? ", " + array.work : "";
+      step +=
+          input.dtype == array.output.dtype
+              ? ""
+              : ", " + (input.dtype == array.input.dtype ? array.values : input.dtype + " -> " + array.output.dtype);
+      step += array.scratch_bytes == 0 ? "" : ", through a temporary copy of " + size_text(array.scratch_bytes);
       add(input, &array.output, step);
+    };
+    add_input(array.input, array.output.layout);
+    for (std::size_t i = 0; i < array.more_inputs.size(); ++i) {
+      add_input(array.more_inputs[i], array.more_layouts[i]);
     }
   }
   for (const files::ArrayHeader& input : report.dropped) {

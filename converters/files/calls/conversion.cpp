@@ -1,6 +1,7 @@
 #include "files/calls/conversion.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "files/calls/losses.hpp"
 #include "files/io/output_file.hpp"
@@ -40,6 +41,18 @@ std::vector<ArrayInfo> arrays_in(const Step& like) {
   } catch (const Error& error) {
     throw_prefixed(like.place.empty() ? option("like") + ": " : like.place + ": ", error);
   }
+}
+
+/// Whether `order` flips a shared dimension of strings, which a copy of the file could only keep as they are stored.
+bool flips_strings(const Contents& contents, const DimensionOrder& order) {
+  for (const ArrayInfo& array : contents.arrays) {
+    for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
+      if (contents.shares_dimensions && array.element.name == "variable-length" && order.flips(array, axis)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 /// One input on its way to one output.
@@ -141,9 +154,14 @@ class Conversion {
 
   void plan() {
     const Contents& contents = source_.reader->contents();
+    if (std::error_code ignored; replaces_input() && source_.format->folder != nullptr &&
+                                 !std::filesystem::equivalent(request_.path, source_.store->path(), ignored)) {
+      throw Error(ErrorCode::invalid_argument, "the output " + request_.path + " would lie within it; write beside it");
+    }
     request_.is_same_family = family_of(*request_.source_format) == family_of(*format_) &&
                               (format_->copies == nullptr || format_->copies(contents)) &&
-                              !(format_->copies_whole && options_->selection.regroups());
+                              !(format_->copies_whole && options_->selection.regroups()) &&
+                              !flips_strings(contents, options_->selection.order);
     if (request_.zarr_format != 0 && format_->folder == nullptr) {
       throw Error(ErrorCode::invalid_argument, option("zarr_format") + " is for an output whose name ends in .zarr");
     }
@@ -152,6 +170,9 @@ class Conversion {
     Reader& reader =
         format_->holds_text && !request_.is_same_family ? texts_.emplace(*source_.reader) : *source_.reader;
     plan_ = plan_file(reader, std::move(selection), *format_, request_.is_same_family);
+    if (format_->name_for_unnamed != nullptr && plan_.arrays.size() == 1 && plan_.arrays.front().output.name.empty()) {
+      plan_.arrays.front().output.name = format_->name_for_unnamed(request_.path);
+    }
     request_.arrays = plan_.arrays;
     request_.groups = options_->selection.edits.is_empty() ? contents.groups : kept_groups(plan_, *source_.reader);
     for (const ArrayPlan& array : plan_.arrays) {

@@ -174,7 +174,10 @@ ArrayReport describe(ArrayPlan array, const Treatment& treatment, const ConvertO
                                                              : "reordered";
     array.input = first.input;
     for (const Assembly::Member& member : std::span(assembly->members).subspan(1)) {
-      report.more_inputs.push_back(header_of(member.plan.input));
+      ArrayInfo input = member.plan.input;
+      input.layout = member.input_axes;
+      report.more_inputs.push_back(header_of(std::move(input)));
+      report.more_layouts.push_back(member.output_axes);
     }
   }
   array.input.layout = treatment.input_axes;
@@ -184,6 +187,23 @@ ArrayReport describe(ArrayPlan array, const Treatment& treatment, const ConvertO
   return report;
 }
 
+/// Where the recipe sets those of `select`, `source` and `target` that `message` speaks of.
+std::string places_in_recipe(const ConvertOptions& options, const std::string& message) {
+  Recipe recipe = options.recipe ? read_recipe(*options.recipe) : Recipe();
+  std::string places;
+  for (const auto& [field, key, is_overridden] : {std::tuple("select", "select", false),
+                                                  {"source", "from", options.source.has_value()},
+                                                  {"target", "to", options.target.has_value()}}) {
+    for (const Step& step : recipe[field]) {
+      const std::string words = option(field) + (std::string_view(field) == "select" ? " " + in_quotes(step.text) : "");
+      if (!is_overridden && message.find(words) != std::string::npos) {
+        places += step.subject(key) + ": ";
+      }
+    }
+  }
+  return places;
+}
+
 FilePlan run(const Job& job, const ConvertOptions& options, const ConversionOptions& checked) {
   ReadOptions reading = read_options(options);
   reading.memory = options.memory / 8;
@@ -191,7 +211,14 @@ FilePlan run(const Job& job, const ConvertOptions& options, const ConversionOpti
   reading.largest_chunk = checked.selection.largest_chunk;
   reading.watches = !checked.part;
   Input source = open_input(job.input, reading);
-  return convert_input(std::move(source), output_format(job.output), job.output, checked);
+  try {
+    return convert_input(std::move(source), output_format(job.output), job.output, checked);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::mismatch && error.code() != ErrorCode::invalid_argument) {
+      throw;
+    }
+    throw_prefixed(places_in_recipe(options, error.what()), error);
+  }
 }
 
 }  // namespace

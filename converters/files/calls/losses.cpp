@@ -102,7 +102,7 @@ void find_losses(FilePlan& plan, const WriteRequest& request) {
   }
   std::set<std::string> names;
   for (const ArrayPlan& array : plan.arrays) {
-    if (format.dimensions == Dimensions::none && array.output.layout.empty()) {
+    if (format.dimensions == Dimensions::none && array.output.layout.empty() && !array.input.assumes_dimensions) {
       std::ranges::transform(array.output.dimensions, std::inserter(names, names.end()), name_of);
     }
   }

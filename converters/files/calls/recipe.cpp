@@ -114,9 +114,10 @@ class Parser {
     } else if (key->is_list && node.is_table() && key->name != "drop" && key->name != "select") {
       for (const auto& [left, right] : in_order(*node.as_table())) {
         // Below a heading, TOML takes every key for that table's.
-        if (std::ranges::count(keys, left->str(), &Key::name) > 0 && (right->is_array() || left->str() == "like")) {
-          refuse(left->source().begin.line,
-                 "put " + std::string(left->str()) + " above [" + std::string(key->name) + "]");
+        const bool is_bare = left->source().end.column - left->source().begin.column < left->str().size() + 2;
+        if (std::ranges::count(keys, left->str(), &Key::name) > 0 && (right->is_array() || is_bare)) {
+          refuse(left->source().begin.line, "put " + std::string(left->str()) + " above [" + std::string(key->name) +
+                                                "], or in quotes if it is the name of an array");
         }
         steps.push_back({std::string(left->str()) + "=" + text_of(*right, *key), place(left->source().begin.line)});
       }

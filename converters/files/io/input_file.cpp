@@ -56,12 +56,19 @@ const InputFile& InputFile::relative(const std::string& path) const {
       ('/' + path + '/').find("/../") != std::string::npos) {
     throw Error(ErrorCode::bad_file, "it refers to " + in_quotes(path) + ", which is not a path within its own folder");
   }
-  return siblings_.emplace_back(directory_of(path_) + path);
+  InputFile& file = siblings_.emplace_back(directory_of(path_) + path);
+  file.descriptor_.close();
+  return file;
 }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> buffer) const {
+  const Descriptor reopened(descriptor_.is_open() ? -1 : ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!descriptor_.is_open() && !reopened.is_open()) {
+    throw io_error("open", path_);
+  }
   while (!buffer.empty()) {
-    const ssize_t count = ::pread(descriptor_.get(), buffer.data(), buffer.size(), start_ + offset);
+    const ssize_t count =
+        ::pread((reopened.is_open() ? reopened : descriptor_).get(), buffer.data(), buffer.size(), start_ + offset);
     if (count > 0) {
       offset += count;
       buffer = buffer.subspan(static_cast<std::size_t>(count));
@@ -95,12 +102,12 @@ bool InputFile::is_same_file(const std::string& other) const {
 void InputFile::check_unchanged() const {
   const auto check = [](const InputFile& file) {
     struct stat now{};
-    if (::fstat(file.descriptor(), &now) != 0) {
+    if ((file.descriptor_.is_open() ? ::fstat(file.descriptor(), &now) : ::stat(file.path_.c_str(), &now)) != 0) {
       throw io_error("read", file.path_);
     }
     const struct stat& then = file.status_;
-    if (now.st_size != then.st_size || now.st_mtim.tv_sec != then.st_mtim.tv_sec ||
-        now.st_mtim.tv_nsec != then.st_mtim.tv_nsec) {
+    if ((!file.descriptor_.is_open() && now.st_ino != then.st_ino) || now.st_size != then.st_size ||
+        now.st_mtim.tv_sec != then.st_mtim.tv_sec || now.st_mtim.tv_nsec != then.st_mtim.tv_nsec) {
       throw changed_error(file.path_);
     }
   };

@@ -30,7 +30,8 @@ class InputFile final : public Store {
   /// Opens the file `name` in this one's folder, for a format of several files. It lives as long as this one, and
   /// counts in `is_same_file` and `check_unchanged`. Throws `bad_file` if `name` is a path rather than a plain name.
   [[nodiscard]] const InputFile& sibling(const std::string& name) const;
-  /// The same for a path within this one's folder. Throws `bad_file` if it could lead outside.
+  /// The same for a path within this one's folder. Throws `bad_file` if it could lead outside. There may be thousands,
+  /// so such a file has no `descriptor`, and is opened for each read.
   [[nodiscard]] const InputFile& relative(const std::string& path) const;
   /// A file within this one, or a copy of such a file, which lives as long as this one does.
   [[nodiscard]] const InputFile& part(int descriptor, std::int64_t start, std::int64_t size) const {

@@ -83,6 +83,8 @@ struct ArrayInfo {
   /// The name of each axis of `shape`, which may be empty. The list is empty if no axis has one.
   std::vector<std::string> dimensions{};
   std::shared_ptr<const Chunking> chunking{};  ///< Null if there is nothing to tell.
+  /// Whether `dimensions` are only the format's habit, which gives way to any names from the user.
+  bool assumes_dimensions = false;
 
   /// The extents in memory order, slowest first: `shape`, reversed if the array is column-major.
   [[nodiscard]] std::vector<std::int64_t> stored_shape() const;

@@ -113,6 +113,25 @@ std::vector<std::byte> missing_mark(const Attributes& attributes, const ElementT
   return bytes.size() == size ? bytes : std::vector<std::byte>();
 }
 
+std::vector<std::byte> default_mark(const ElementType& element) {
+  const auto bytes_of = [](auto value) {
+    const auto bytes = std::as_bytes(std::span(&value, 1));
+    return std::vector(bytes.begin(), bytes.end());
+  };
+  static const std::unordered_map<std::string, std::vector<std::byte>> marks{
+      {"int8", bytes_of(std::int8_t{-127})},
+      {"uint8", bytes_of(std::uint8_t{255})},
+      {"int16", bytes_of(std::int16_t{-32767})},
+      {"uint16", bytes_of(std::uint16_t{65535})},
+      {"int32", bytes_of(std::int32_t{INT32_MIN + 1})},
+      {"uint32", bytes_of(std::uint32_t{UINT32_MAX})},
+      {"int64", bytes_of(std::int64_t{INT64_MIN + 2})},
+      {"uint64", bytes_of(std::uint64_t{UINT64_MAX - 1})},
+      {"float32", bytes_of(0x1.ep122F)},
+      {"float64", bytes_of(0x1.ep122)}};
+  return marks.contains(element.name) ? marks.at(element.name) : std::vector<std::byte>();
+}
+
 std::string group_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 Roles::Roles(std::vector<ArrayInfo>& arrays) {

@@ -35,6 +35,9 @@ void apply_changes(Attributes& attributes, const Attributes& changes);
 /// One element in the machine's byte order: what `_FillValue` says is missing. Empty if nothing does.
 [[nodiscard]] std::vector<std::byte> missing_mark(const Attributes& attributes, const ElementType& element);
 
+/// Likewise, what netCDF stores for a missing value if there is no `_FillValue`. Empty for a type that it lacks.
+[[nodiscard]] std::vector<std::byte> default_mark(const ElementType& element);
+
 /// The group that holds `path`, with its closing slash, or empty.
 [[nodiscard]] std::string group_of(const std::string& path);
 

@@ -87,6 +87,8 @@ struct FileFormat {
   std::vector<std::string> (*sibling_names)(const WriteRequest& request) = nullptr;
   /// In a build without the format's library: the package that has it. `open` and `create` may then be null.
   std::string_view missing{};
+  /// What an array without a name is called in the output `path`, if it needs a name there.
+  std::string (*name_for_unnamed)(const std::string& path) = nullptr;
 };
 
 }  // namespace restride::files

@@ -16,6 +16,13 @@ namespace restride::files {
 /// A larger `Attribute` has no values.
 inline constexpr std::size_t max_attribute_bytes = std::size_t{16} << 20U;
 
+/// A dimension, and that of an array which gives its coordinates under another name.
+struct Scale {
+  std::string dimension;
+  std::string name;
+  bool fits = true;  ///< Whether the two have one length.
+};
+
 /// What the headers of a file say.
 struct Contents {
   std::string format_version;
@@ -36,6 +43,9 @@ struct Contents {
   std::string column_major_writer{};
   /// Whether axes with one name in `ArrayInfo::dimensions` are one dimension, as in netCDF, and so change together.
   bool shares_dimensions = false;
+  /// Whether `default_mark` means "missing" in an array without a `_FillValue`, as in netCDF.
+  bool has_default_marks = false;
+  std::vector<Scale> scales{};
 };
 
 /// Which boxes of an array can be read or written at a fair price.

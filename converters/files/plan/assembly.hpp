@@ -22,6 +22,10 @@ struct Assembly {
     /// For each axis, the runs that it gives, in the order of `to`.
     std::vector<std::vector<Run>> runs;
     std::optional<std::size_t> reordered_axis{};
+    /// As in `Treatment`.
+    std::string input_axes{};
+    std::string output_axes{};
+    bool has_rule = false;
   };
 
   std::vector<Member> members;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <sstream>
 
 #include "files/plan/packing.hpp"
 #include "files/plan/recast.hpp"
+#include "files/plan/schedule.hpp"
 
 namespace restride::files {
 namespace {
@@ -44,7 +46,54 @@ Bytes recast_marks(const std::string& name, const Bytes& marks, DType from, cons
   return result;
 }
 
+template <class Word>
+bool has_word(ByteView elements, const Bytes& mark) {
+  Word wanted{};
+  std::memcpy(&wanted, mark.data(), sizeof wanted);
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < elements.size(); at += sizeof wanted) {
+    Word word{};
+    std::memcpy(&word, &elements[at], sizeof word);
+    count += word == wanted ? 1 : 0;
+  }
+  return count > 0;
+}
+
+bool has_element(Reader& source, const ArrayPlan& plan, Bytes mark) {
+  const ElementType& element = plan.input.element;
+  match_byte_order(little_endian(element), element, mark);
+  const auto has = element.size == 2   ? has_word<std::uint16_t>
+                   : element.size == 4 ? has_word<std::uint32_t>
+                                       : has_word<std::uint64_t>;
+  Access access = source.access(plan.source);
+  const Extents shape = plan.input.stored_shape();
+  std::ranges::transform(access.chunk, shape, access.chunk.begin(), std::ranges::min);
+  const Tiling tiling = natural_tiling(shape, access, element.size, std::int64_t{4} << 20);
+  ByteBuffer buffer;
+  for (std::int64_t number = 0; number < tiling.size(); ++number) {
+    if (const Box box = tiling[number]; box.elements() > 0) {
+      const std::span bytes = buffer.take(static_cast<std::size_t>(box.elements() * element.size));
+      source.read(plan.source, box, bytes);
+      if (has(bytes, mark)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+Attributes with_default_mark(Attributes attributes, Reader& source, const ArrayPlan& plan, bool searches) {
+  const Bytes mark = default_mark(plan.input.element);
+  // By netCDF's conventions, every value of a byte is valid.
+  if (source.contents().has_default_marks && mark.size() > 1 && plan.input.immovable.empty() &&
+      plan.input.bytes() > 0 && find_attribute(attributes, "_FillValue") == nullptr &&
+      !is_marked_unsigned(attributes) && (!searches || has_element(source, plan, mark))) {
+    attributes.push_back(attribute_of("_FillValue", mark, DType(plan.input.element.name)));
+  }
+  return attributes;
+}
 
 Attributes recast_attributes(const Attributes& attributes, const ArrayPlan& plan, bool marks_unwritten) {
   const Transform& transform = *plan.recast->values;
@@ -134,7 +183,7 @@ std::optional<Affine> affine_in(const Attributes& attributes, const ArrayInfo& a
 Attributes follow_affine(const Attributes& attributes, const ArrayPlan& plan) {
   std::array<int, 3> axes{};
   const std::optional<Affine> affine = affine_in(attributes, plan.input, axes);
-  if (!affine) {
+  if (!affine || std::ranges::max(axes) < 0) {
     return {};
   }
   if (!plan.origins) {

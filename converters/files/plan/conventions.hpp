@@ -30,4 +30,8 @@ inline constexpr const char* affine_dimensions = "affine_dimensions";
 [[nodiscard]] std::optional<Affine> affine_in(const Attributes& attributes, const ArrayInfo& array,
                                               std::array<int, 3>& axes);
 
+/// `attributes`, with netCDF's default as their `_FillValue` if that marks values of the input of `plan` as missing.
+/// With `searches`, the elements are read to see whether any has it.
+[[nodiscard]] Attributes with_default_mark(Attributes attributes, Reader& source, const ArrayPlan& plan, bool searches);
+
 }  // namespace restride::files

@@ -178,7 +178,20 @@ FlippedDimensions::FlippedDimensions(const Contents& contents, std::span<const P
       }
     }
   }
-  // An array on a dimension that can grow may stop short of its end.
+  for (std::size_t known = 0; known < names_.size();) {
+    known = names_.size();
+    for (const Scale& scale : contents.scales) {
+      if (!names_.contains(scale.dimension) && !names_.contains(scale.name)) {
+        continue;
+      }
+      if (!scale.fits) {
+        throw Error(ErrorCode::mismatch, "the dimension " + in_quotes(scale.dimension) +
+                                             " cannot be flipped, as its scale " + in_quotes(scale.name) +
+                                             " is no list of the same length; leave it as it is");
+      }
+      names_.insert({scale.dimension, scale.name});
+    }
+  }
   std::unordered_map<std::string, std::pair<const ArrayInfo*, std::int64_t>> lengths;
   for (const ArrayInfo& array : contents.arrays) {
     for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
@@ -189,9 +202,9 @@ FlippedDimensions::FlippedDimensions(const Contents& contents, std::span<const P
       if (const auto [other, length] = lengths.try_emplace(name, &array, array.shape[axis]).first->second;
           length != array.shape[axis]) {
         throw Error(ErrorCode::mismatch, "the dimension " + in_quotes(name) + " cannot be flipped, as " +
-                                             in_quotes(other->name) + " is written to its length " +
-                                             std::to_string(length) + " and " + in_quotes(array.name) + " to " +
-                                             std::to_string(array.shape[axis]) + "; write both to the end first");
+                                             in_quotes(other->name) + " has the length " + std::to_string(length) +
+                                             " and " + in_quotes(array.name) + " has " +
+                                             std::to_string(array.shape[axis]) + "; leave it as it is");
       }
     }
   }

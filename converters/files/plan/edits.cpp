@@ -31,7 +31,8 @@ std::vector<std::string_view> cut(std::string_view text, char separator) {
 
 }  // namespace
 
-NamePattern::NamePattern(std::string_view text) : text_(without_root(trimmed(text))) {
+NamePattern::NamePattern(std::string_view text)
+    : text_(without_root(trimmed(text))), has_root_(trimmed(text).starts_with('/')) {
   for (std::size_t at = 0; at < text_.size(); ++at) {
     if (text_[at] == '*') {
       between_.emplace_back();
@@ -44,6 +45,7 @@ NamePattern::NamePattern(std::string_view text) : text_(without_root(trimmed(tex
     between_.back().glob += item;
     between_.back().literal += item.substr(is_escape ? 1 : 0);
     ++between_.back().length;
+    has_classes_ = has_classes_ || item == "?" || close != std::string::npos;
     at += item.size() - 1;
   }
 }
@@ -91,6 +93,12 @@ std::string NamePattern::fill(const std::vector<std::string>& captures) const {
   return name;
 }
 
+std::string NamePattern::replace(const NamePattern& from, std::string_view name,
+                                 const std::vector<std::string>& captures) const {
+  const bool keeps_root = has_root_ || (text_.starts_with('*') && from.text_.starts_with('*') && !from.has_root_);
+  return std::string(keeps_root && name.starts_with('/') ? "/" : "").append(fill(captures));
+}
+
 Edit::Edit(Kind kind, const Step& step) : kind(kind) {
   constexpr std::array<std::array<const char*, 2>, 4> forms{{{"split", "'*.qkv=*.q,*.k,*.v'"},
                                                              {"join", "'*.q,*.k,*.v=*.qkv'"},
@@ -122,6 +130,11 @@ Edit::Edit(Kind kind, const Step& step) : kind(kind) {
       (to.size() > 1) != (kind == Kind::split) || std::ranges::any_of(from, is_blank) ||
       std::ranges::any_of(to, is_blank)) {
     refuse(std::string("write it like ") + example);
+  }
+  if (std::ranges::any_of(to, &NamePattern::has_classes)) {
+    refuse(
+        "only * stands for what was matched, so a new name cannot have ? or [...]; write * on both sides, or a "
+        "backslash before the plain character");
   }
   shares.resize(to.size(), 1);
   const std::size_t stars = from.front().stars();
@@ -189,7 +202,7 @@ std::vector<Group> find_groups(std::span<const ArrayInfo> arrays, const Edits& e
                                              in_quotes(edit.from[gap - group.members.begin()].fill(captures)));
       }
       for (const NamePattern& name : edit.to) {
-        group.names.push_back(name.fill(captures));
+        group.names.push_back(name.replace(edit.from.front(), arrays[group.members.front()].name, captures));
       }
       groups.push_back(std::move(group));
     }
@@ -203,6 +216,7 @@ void rename_outputs(std::span<ArrayPlan> plans, const Edits& edits) {
   for (ArrayPlan& plan : plans) {
     by_name.emplace(without_root(plan.output.name), &plan);
   }
+  std::unordered_map<const ArrayPlan*, const Edit*> last_edit;
   for (const Edit& edit : edits.rename) {
     const NamePattern& from = edit.from.front();
     std::vector<ArrayPlan*> renamed;
@@ -212,7 +226,8 @@ void rename_outputs(std::span<ArrayPlan> plans, const Edits& edits) {
       const auto entry = next++;
       if (const auto captures = from.match(entry->first)) {
         renamed.push_back(entry->second);
-        renamed.back()->output.name = edit.to.front().fill(*captures);
+        renamed.back()->output.name = edit.to.front().replace(from, entry->second->output.name, *captures);
+        last_edit[entry->second] = &edit;
         by_name.erase(entry);
       }
     }
@@ -231,8 +246,10 @@ void rename_outputs(std::span<ArrayPlan> plans, const Edits& edits) {
   std::unordered_map<std::string_view, const ArrayPlan*> seen;
   for (const ArrayPlan& plan : plans) {
     if (const auto [first, is_new] = seen.emplace(plan.output.name, &plan); !is_new) {
+      const Edit* edit = std::max(last_edit[first->second], last_edit[&plan], std::less<>());
       throw Error(ErrorCode::mismatch, in_quotes(first->second->input.name) + " and " + in_quotes(plan.input.name) +
-                                           " would both be called " + in_quotes(plan.output.name));
+                                           " would both be called " + in_quotes(plan.output.name) +
+                                           (edit != nullptr ? ", after " + edit->subject : ""));
     }
   }
 }

@@ -22,6 +22,12 @@ class NamePattern {
   [[nodiscard]] std::optional<std::vector<std::string>> match(std::string_view name) const;
   /// `captures` has at least one for each star.
   [[nodiscard]] std::string fill(const std::vector<std::string>& captures) const;
+  /// The same, as the new name of `name`, which `from` has matched. A slash at its start stays if this pattern has one
+  /// too, or if both start with a star.
+  [[nodiscard]] std::string replace(const NamePattern& from, std::string_view name,
+                                    const std::vector<std::string>& captures) const;
+  /// Whether it has a `?` or a `[...]`, which capture nothing.
+  [[nodiscard]] bool has_classes() const noexcept { return has_classes_; }
 
  private:
   struct Stretch {
@@ -32,6 +38,8 @@ class NamePattern {
 
   std::string text_;
   std::vector<Stretch> between_{1};
+  bool has_root_;
+  bool has_classes_ = false;
 };
 
 /// `A,B=C,D`: arrays that match the left side become those of the right.

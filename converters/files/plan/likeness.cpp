@@ -44,6 +44,21 @@ bool has_equal_extents(Extents shape) {
   return std::set(shape.begin(), shape.end()).size() < shape.size();
 }
 
+/// The array, or those that are joined into it, if no rule has touched it and its shape cannot tell the order.
+std::vector<std::string> unproven_names(const ArrayPlan& plan, const Treatment& treatment, const ArrayInfo& output) {
+  std::vector<std::string> names;
+  bool has_rule = treatment.has_rule;
+  for (std::size_t i = 0; plan.assembly && plan.assembly->members.size() > 1 && i < plan.assembly->members.size();
+       ++i) {
+    const Assembly::Member& member = plan.assembly->members[i];
+    has_rule = has_rule && member.has_rule;
+    if (!member.has_rule && has_equal_extents(member.plan.output.shape)) {
+      names.push_back(member.plan.input.name);
+    }
+  }
+  return names.empty() && !has_rule && has_equal_extents(output.shape) ? std::vector{output.name} : names;
+}
+
 struct Misfit {
   const ArrayPlan* plan = nullptr;
   const Treatment* treatment = nullptr;
@@ -116,8 +131,7 @@ void check_likeness(FilePlan& plan, const FileFormat& output, std::vector<ArrayI
         ++votes[order];
       }
     } else {
-      unproven.insert(unproven.end(), !plan.treatments[i].has_rule && has_equal_extents(array.shape) ? 1 : 0,
-                      array.name);
+      std::ranges::move(unproven_names(own, plan.treatments[i], array), std::back_inserter(unproven));
       retyped.insert(retyped.end(), array.element.name != wanted.element.name ? 1 : 0, array.name);
     }
   }

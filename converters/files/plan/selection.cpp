@@ -77,6 +77,12 @@ std::string letters_of(const ArrayInfo& array) {
   return is_plain ? Pattern(array.layout).letters().to_string() : "";
 }
 
+bool is_wide_float(const ArrayInfo& array) {
+  return array.element.name == "float32" || array.element.name == "float64";
+}
+
+bool names_axes(const Pick& pick) { return pick.choice == Choice::rule || pick.choice == Choice::layout; }
+
 class Planner {
  public:
   Planner(Reader& source, Selection selection, const FileFormat& output, bool same_family)
@@ -86,9 +92,14 @@ class Planner {
         output_(&output),
         same_family_(same_family),
         kept_(kept_arrays(contents_->arrays, selection_.edits)) {
-    if (!selection_.names.is_empty() || kept_.size() < contents_->arrays.size()) {
+    const bool overrides = (!selection_.names.is_empty() || selection_.layout.from() || !selection_.rules.empty()) &&
+                           std::ranges::any_of(contents_->arrays, &ArrayInfo::assumes_dimensions);
+    if (overrides || !selection_.names.is_empty() || kept_.size() < contents_->arrays.size()) {
       std::vector<ArrayInfo> all = std::exchange(edited_.emplace(*contents_).arrays, {});
       for (std::size_t i = 0; i < all.size(); ++i) {
+        if (overrides && std::exchange(all[i].assumes_dimensions, false)) {
+          all[i].dimensions.clear();
+        }
         (std::ranges::binary_search(kept_, i) ? edited_->arrays : plan_.dropped).push_back(std::move(all[i]));
       }
       contents_ = &*edited_;
@@ -219,17 +230,32 @@ class Planner {
     const bool may_pack = !selection_.pack.is_empty() && pick.selected;
     const bool is_plain_copy = same_family_ && !contents_->shares_dimensions;
     const bool follows = output_->holds_attribute != nullptr && !is_plain_copy;
-    if (!may_pack && !(follows && (plan.converted || !same_family_))) {
+    const bool may_have_affine =
+        output_->holds_attribute != nullptr && plan.converted && !plan.input.dimensions.empty();
+    if (!may_pack && !may_have_affine && !(follows && (plan.converted || !same_family_))) {
       return {};
     }
     Attributes attributes = source_->attributes(plan.source);
-    if (may_pack && plan_packing(relayout, attributes, selection_.pack, pick.named)) {
+    if (may_pack &&
+        plan_packing(relayout, with_default_mark(attributes, *source_, plan, false), selection_.pack, pick.named)) {
       has_packing_ = true;
     } else if (follows && plan.recast && plan.recast->values) {
-      plan.attributes = recast_attributes(attributes, plan, source_->marks_unwritten(plan.source));
+      // float32 and float64 have the same default.
+      const bool keeps_default =
+          !plan.recast->values->normalizes() && is_wide_float(plan.input) && is_wide_float(plan.output);
+      const bool marks_unwritten = source_->marks_unwritten(plan.source);
+      plan.attributes = recast_attributes(
+          keeps_default || marks_unwritten ? attributes : with_default_mark(attributes, *source_, plan, true), plan,
+          marks_unwritten);
     }
-    if (follows && plan.converted) {
-      std::ranges::move(follow_affine(attributes, plan), std::back_inserter(plan.attributes));
+    if (Attributes affine = may_have_affine ? follow_affine(attributes, plan) : Attributes(); !affine.empty()) {
+      if (is_plain_copy && !plan.permutation) {
+        throw Error(
+            ErrorCode::unsupported,
+            "a rule that flips an axis drops the labels to which its affine refers; flip the dimension by name in " +
+                option("target"));
+      }
+      std::ranges::move(affine, std::back_inserter(plan.attributes));
     }
     apply_changes(attributes, plan.attributes);
     return attributes;
@@ -279,13 +305,14 @@ class Planner {
   void add_group(const Group& group, const FlippedDimensions& flipped) {
     std::vector<Assembly::Member> members;
     std::vector<Attributes> attributes;
-    std::pair<std::string, std::string> axes;
     for (const std::size_t i : group.members) {
       Changed changed = plan_changes(i, flipped, true);
       attributes.push_back(std::move(changed.attributes));
-      axes = members.empty() ? std::pair(changed.relayout.input_axes, changed.relayout.output_axes) : axes;
+      const std::pair axes(changed.relayout.input_axes, changed.relayout.output_axes);
       members.push_back(
           naming(contents_->arrays[i].name, [&] { return member_of(std::move(changed.relayout), picks_[i].rule); }));
+      std::tie(members.back().input_axes, members.back().output_axes) = axes;
+      members.back().has_rule = names_axes(picks_[i]);
     }
     for (Relayout& part : assemble(group, std::move(members), attributes)) {
       ArrayPlan& plan = part.plan;
@@ -298,7 +325,8 @@ class Planner {
         make_column_major(part);
       }
       const std::string letters = letters_of(plan.output);
-      std::tie(part.input_axes, part.output_axes) = axes;
+      part.input_axes = plan.assembly->members.front().input_axes;
+      part.output_axes = plan.assembly->members.front().output_axes;
       store({std::move(part), attributes.front(), letters, true}, picks_[group.members.front()]);
     }
   }
@@ -324,8 +352,8 @@ class Planner {
     const bool listed = changed.is_listed || !is_idle || plan.rechunked || plan.recast ||
                         (pick.choice != Choice::carry && plan.converted);
     plan_.arrays.push_back(std::move(plan));
-    plan_.treatments.push_back({std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes, 0,
-                                pick.choice == Choice::rule || pick.choice == Choice::layout});
+    plan_.treatments.push_back(
+        {std::move(relayout.move), listed, relayout.input_axes, relayout.output_axes, 0, names_axes(pick)});
   }
 
   /// Adapts the name, the byte order and the record to what the format stores.

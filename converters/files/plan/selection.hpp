@@ -33,7 +33,7 @@ struct FilePlan {
 /// Throws if a glob, a rule or the layout request fits no array, or if `output` cannot hold those that are picked.
 /// Unless `output` is of the input's family, arrays that it cannot hold and that are not selected are left out, as a
 /// loss, and the plan is for an `UnfoldedReader`.
-/// It asks `source` only for its headers.
+/// It asks `source` only for its headers, unless it has to search an array for netCDF's default fill value.
 [[nodiscard]] FilePlan plan_file(Reader& source, Selection selection, const FileFormat& output,
                                  bool same_family = false);
 

@@ -85,7 +85,7 @@ def convert_file(
 
     The keywords are the flags of `restride convert`; `source` is --from and `target` is --to. Either may be a list of
     the names of dimensions. `dtype` to `pad` are given as for `Tensor.to`, and `chunks` and `shards` like
-    `{"time": -1, "lat": 32}`. `split` to `rename` take texts like "model.*=*", or a dict from one side to the other.
+    `{"time": -1, "lat": 32}`. `split` to `rename` take texts like "model.*=*", or their sides as a dict or pairs.
     Whatever happens, `output` afterwards names what it named before, or the whole new file.
     `progress(activity, done, total)` hears of the bytes, and cancels the call by raising.
     """

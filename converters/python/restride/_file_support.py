@@ -3,6 +3,7 @@
 import importlib
 import operator
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 Extents = Mapping[str, int] | Sequence[int]
 
-Steps = str | Iterable[str] | Mapping[Any, Any]
+Steps = str | Iterable[str | tuple[Any, Any]] | Mapping[Any, Any]
 Progress = Callable[[str, int, int], object]
 
 
@@ -48,10 +49,21 @@ def as_list(texts: str | Iterable[str]) -> list[str]:
 
 
 def as_steps(steps: Steps) -> list[str]:
-    """In a dict, either side may be a sequence of names."""
-    if isinstance(steps, Mapping):
-        return [f"{','.join(as_list(old))}={','.join(as_list(new))}" for old, new in steps.items()]
-    return as_list(steps)
+    """In a dict or a pair, either side may be a sequence of names, and `=` is a plain character."""
+
+    def side(names: str | Iterable[str]) -> str:
+        return re.sub(r"\\.|=", lambda found: "\\=" if found[0] == "=" else found[0], ",".join(as_list(names)))
+
+    def text(step: object) -> str:
+        if isinstance(step, str):
+            return step
+        if not isinstance(step, Sequence) or len(step) != 2:
+            raise TypeError(f'a step is a text like "model.*=*", or a pair of its two sides, and not {step!r}')
+        return f"{side(step[0])}={side(step[1])}"
+
+    return (
+        [steps] if isinstance(steps, str) else list(map(text, steps.items() if isinstance(steps, Mapping) else steps))
+    )
 
 
 def as_axes(axes: str | Sequence[str] | None) -> str | None:

@@ -120,7 +120,6 @@ std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& r
     warnings.emplace_back("Keras's model_config is unchanged, and still describes the old layout");
   }
   const bool is_netcdf = source.contents().shares_dimensions;
-  const Lengths lengths = dimension_lengths(source.contents());
   if (source.is_jld2()) {
     warnings.emplace_back("the output is valid HDF5, but JLD2 has a reader of its own, which may not load it");
   }
@@ -130,7 +129,7 @@ std::vector<std::string> check_replica(Hdf5Reader& source, const WriteRequest& r
         stored.chunk.empty() && !stored.labelled && keeps_type(plan) && !plan.recast && !plan.rechunked;
     naming(plan.input.name, [&] {
       if (is_netcdf && plan.converted) {
-        check_variable(plan, stored, lengths);
+        check_variable(plan, stored);
       }
       if (is_rebuilt(plan, stored, request.memory) && !has_nothing_to_lose) {
         const Blueprint blueprint =

@@ -24,8 +24,8 @@ std::vector<Value> list_of(hid_t object, const char* name, std::size_t count) {
   return values != nullptr && values->size() == count ? *values : std::vector<Value>();
 }
 
-/// The first scale of each axis, or 0.
-std::vector<Address> scales_of(hid_t dataset, std::size_t rank) {
+/// The scales of each axis.
+std::vector<std::vector<Address>> scales_of(hid_t dataset, std::size_t rank) {
   const Id attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT));
   const Id stored(H5Aget_type(attribute));
   const Id space(H5Aget_space(attribute));
@@ -36,13 +36,37 @@ std::vector<Address> scales_of(hid_t dataset, std::size_t rank) {
   const Id type(H5Tvlen_create(H5T_STD_REF_OBJ));
   Values values(type, space);
   check(H5Aread(attribute, type, values.bytes().data()));
-  std::vector<Address> scales(rank);
+  std::vector<std::vector<Address>> scales(rank);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     hvl_t list{};
     std::memcpy(&list, &values.bytes()[axis * sizeof list], sizeof list);
-    scales[axis] = list.len == 0 ? 0 : *static_cast<const Address*>(list.p);
+    scales[axis].assign(static_cast<const Address*>(list.p), static_cast<const Address*>(list.p) + list.len);
   }
   return scales;
+}
+
+/// An unlimited dimension is as long as the longest variable on it.
+void extend_short_variables(Survey& survey) {
+  std::unordered_map<std::string, std::int64_t> lengths;
+  for (const ArrayInfo& array : survey.contents.arrays) {
+    for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
+      std::int64_t& length = lengths[array.dimensions[axis]];
+      length = std::max(length, array.shape[axis]);
+    }
+  }
+  for (std::size_t i = 0; i < survey.stored.size(); ++i) {
+    ArrayInfo& array = survey.contents.arrays[i];
+    const Extents own = array.shape;
+    for (std::size_t axis = 0; array.chunking && axis < array.dimensions.size(); ++axis) {
+      if (!array.dimensions[axis].empty() && array.chunking->grows[axis]) {
+        array.shape[axis] = lengths[array.dimensions[axis]];
+      }
+    }
+    if (array.shape != own) {
+      naming(array.name, [&] { return array.bytes(); });
+      survey.stored[i].short_shape = own;
+    }
+  }
 }
 
 }  // namespace
@@ -97,8 +121,8 @@ void DimensionNames::name_axes(Survey& survey) const {
         names[axis] = by_number[notes.numbers[axis]];  // netCDF's own reader prefers these too.
       } else if (!is_netcdf_ && !notes.labels.empty() && !notes.labels[axis].empty()) {
         names[axis] = notes.labels[axis];
-      } else if (!notes.scales.empty()) {
-        names[axis] = by_address[notes.scales[axis]];
+      } else if (!notes.scales.empty() && !notes.scales[axis].empty()) {
+        names[axis] = by_address[notes.scales[axis].front()];
       } else if (notes.is_scale && axis == 0) {
         names[axis] = arrays[array].name;
       }
@@ -107,6 +131,31 @@ void DimensionNames::name_axes(Survey& survey) const {
       arrays[array].dimensions = std::move(names);
     }
     survey.stored[array].is_scale = notes.is_scale;
+  }
+}
+
+void DimensionNames::tie_scales(Survey& survey) const {
+  const std::vector<ArrayInfo>& arrays = survey.contents.arrays;
+  std::unordered_map<Address, const ArrayInfo*> by_address;
+  for (const auto& [array, notes] : notes_) {
+    if (notes.is_scale && !arrays[array].dimensions.empty()) {
+      by_address[survey.stored[array].address] = &arrays[array];
+    }
+  }
+  for (const auto& [index, notes] : notes_) {
+    const ArrayInfo& array = arrays[index];
+    for (std::size_t axis = 0; axis < std::min(notes.scales.size(), array.dimensions.size()); ++axis) {
+      for (const Address address : notes.scales[axis]) {
+        const ArrayInfo* scale = by_address[address];
+        if (scale == nullptr || array.dimensions[axis].empty() || scale->dimensions.front().empty()) {
+          continue;
+        }
+        const bool fits = is_netcdf_ || scale->shape == Extents{array.shape[axis]};
+        if (!fits || scale->dimensions.front() != array.dimensions[axis]) {
+          survey.contents.scales.push_back({array.dimensions[axis], scale->dimensions.front(), fits});
+        }
+      }
+    }
   }
 }
 
@@ -121,10 +170,11 @@ void DimensionNames::give_roles(std::vector<ArrayInfo>& arrays) const {
 
 void DimensionNames::apply(Survey& survey) const {
   name_axes(survey);
+  tie_scales(survey);
   if (!is_netcdf_) {
     return;
   }
-  survey.contents.shares_dimensions = true;
+  survey.contents.shares_dimensions = survey.contents.has_default_marks = true;
   std::vector<ArrayInfo>& arrays = survey.contents.arrays;
   std::unordered_set<std::string> bare;
   std::vector<ArrayInfo> variables;
@@ -147,6 +197,7 @@ void DimensionNames::apply(Survey& survey) const {
   }
   arrays = std::move(variables);
   survey.stored = std::move(stored);
+  extend_short_variables(survey);
 }
 
 }  // namespace restride::files::hdf5

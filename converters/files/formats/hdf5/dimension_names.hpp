@@ -19,7 +19,8 @@ class DimensionNames {
   void note_root(hid_t root, const std::vector<std::string>& attributes);
   void note_dataset(hid_t dataset, std::size_t array, std::size_t rank, const std::vector<std::string>& attributes);
 
-  /// Sets the dimensions and roles of the arrays, and removes those that are only a dimension.
+  /// Sets the dimensions and roles of the arrays, and removes those that are only a dimension. A netCDF variable gets
+  /// the lengths of its dimensions.
   void apply(Survey& survey) const;
 
  private:
@@ -28,7 +29,7 @@ class DimensionNames {
     bool is_bare = false;  ///< A dimension without a variable.
     std::optional<std::int64_t> number{};
     // Each has an entry for each axis, or none.
-    std::vector<Address> scales{};
+    std::vector<std::vector<Address>> scales{};
     std::vector<std::int64_t> numbers{};
     std::vector<std::string> labels{};
     /// Other variables, parted by spaces.
@@ -37,6 +38,7 @@ class DimensionNames {
   };
 
   void name_axes(Survey& survey) const;
+  void tie_scales(Survey& survey) const;
   void give_roles(std::vector<ArrayInfo>& arrays) const;
 
   std::map<std::size_t, Notes> notes_;

@@ -1,6 +1,7 @@
 #include "files/formats/hdf5/hdf5_reader.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "files/formats/hdf5/attributes.hpp"
 #include "files/formats/hdf5/element_types.hpp"
@@ -110,7 +111,9 @@ bool Hdf5Reader::marks_unwritten(std::size_t array) {
   const ArrayInfo& info = contents().arrays[array];
   bool marks = contents().shares_dimensions && info.chunking &&
                std::ranges::any_of(info.chunking->fill, [](std::byte byte) { return byte != std::byte{}; });
-  guard(info.name, [&] { marks = marks && is_sparse(open_object(id_, survey_.stored[array].address)); });
+  guard(info.name, [&] {
+    marks = marks && (survey_.stored[array].short_shape || is_sparse(open_object(id_, survey_.stored[array].address)));
+  });
   return marks;
 }
 
@@ -129,6 +132,17 @@ std::optional<std::vector<std::string>> Hdf5Reader::texts(std::size_t array) {
                            [&](void* buffer) { check(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer)); });
     }
   });
+  if (const std::optional<Extents>& own = survey_.stored[array].short_shape; found && own) {
+    std::vector<std::string> all(static_cast<std::size_t>(product(info.shape)));
+    auto next = found->begin();
+    if (!found->empty()) {
+      for_each_run(info.shape, Box::whole(*own), [&](std::int64_t first, std::int64_t count) {
+        std::move(next, next + count, all.begin() + first);
+        next += count;
+      });
+    }
+    found = std::move(all);
+  }
   return found;
 }
 
@@ -164,7 +178,27 @@ std::optional<Written> Hdf5Reader::written(std::size_t array) {
       naming(contents().arrays[array].name, [&] { found = written_chunks(open_object(id_, stored.address)); });
     });
   }
+  if (const Stored& stored = survey_.stored[array]; stored.short_shape) {
+    const ArrayInfo& info = contents().arrays[array];
+    if ((!found && product(*stored.short_shape) > 0) || stored.chunk.empty() ||
+        fill_beyond(array) != info.chunking->fill) {
+      return std::nullopt;
+    }
+    Written whole{{info.shape, stored.chunk}, {}};
+    for (std::size_t i = 0; found && i < found->numbers.size(); ++i) {
+      whole.numbers.push_back(whole.chunks.number_at(found->chunks[found->numbers[i]].start));
+    }
+    return whole;
+  }
   return found;
+}
+
+std::vector<std::byte> Hdf5Reader::fill_beyond(std::size_t array) {
+  const ArrayInfo& info = contents().arrays[array];
+  std::vector<std::byte> fill = missing_mark(attributes(array), info.element);
+  fill = fill.empty() ? default_mark(info.element) : fill;
+  fill.resize(static_cast<std::size_t>(info.element.size));
+  return fill;
 }
 
 void Hdf5Reader::open_dataset(std::size_t array) {
@@ -198,6 +232,41 @@ void Hdf5Reader::open_dataset(std::size_t array) {
 }
 
 void Hdf5Reader::read(std::size_t array, const Box& box, std::span<std::byte> buffer) {
+  const std::optional<Extents>& own = survey_.stored[array].short_shape;
+  Box present = box;
+  for (std::size_t axis = 0; own && axis < own->size(); ++axis) {
+    present.count[axis] = std::clamp<std::int64_t>((*own)[axis] - box.start[axis], 0, box.count[axis]);
+  }
+  if (present.count == box.count) {
+    read_stored(array, box, buffer);
+    return;
+  }
+  const ElementType& element = contents().arrays[array].element;
+  const auto size = static_cast<std::size_t>(element.size);
+  // What is stored goes to the end of the buffer, and from there to its places, none of which lies further back.
+  std::span<std::byte> rest = buffer.last(static_cast<std::size_t>(present.elements()) * size);
+  std::vector<std::byte> fill = fill_beyond(array);
+  match_byte_order(little_endian(element), element, fill);
+  std::size_t done = 0;
+  const auto fill_up_to = [&](std::size_t end) {
+    for (; done < end; done += size) {
+      std::memcpy(&buffer[done], fill.data(), size);
+    }
+  };
+  if (!rest.empty()) {
+    read_stored(array, present, rest);
+    for_each_run(box.count, Box::whole(present.count), [&](std::int64_t first, std::int64_t count) {
+      const std::size_t bytes = static_cast<std::size_t>(count) * size;
+      fill_up_to(static_cast<std::size_t>(first) * size);
+      std::memmove(&buffer[done], rest.data(), bytes);
+      done += bytes;
+      rest = rest.subspan(bytes);
+    });
+  }
+  fill_up_to(buffer.size());
+}
+
+void Hdf5Reader::read_stored(std::size_t array, const Box& box, std::span<std::byte> buffer) {
   const ArrayInfo& info = contents().arrays[array];
   // An offset past the end is left for HDF5 to report.
   if (const auto offset = survey_.stored[array].offset; offset && *offset <= file_->size() - info.bytes()) {

@@ -35,6 +35,10 @@ class Hdf5Reader final : public Reader {
  private:
   void open();
   void open_dataset(std::size_t array);
+  /// As `read`, for a box within the dataset's own shape.
+  void read_stored(std::size_t array, const Box& box, std::span<std::byte> buffer);
+  /// What a netCDF variable has beyond that shape, in the machine's byte order.
+  [[nodiscard]] std::vector<std::byte> fill_beyond(std::size_t array);
   [[nodiscard]] std::int64_t chunk_bytes(std::size_t array) const;
   /// Whether its chunks are decoded by restride's codecs, and not by HDF5's filters.
   [[nodiscard]] bool is_decoded_here(std::size_t array) const;

@@ -14,18 +14,7 @@ namespace {
 
 }  // namespace
 
-Lengths dimension_lengths(const Contents& contents) {
-  Lengths lengths;
-  for (const ArrayInfo& array : contents.arrays) {
-    for (std::size_t axis = 0; axis < array.dimensions.size(); ++axis) {
-      std::int64_t& length = lengths[array.dimensions[axis]];
-      length = std::max(length, array.shape[axis]);
-    }
-  }
-  return lengths;
-}
-
-void check_variable(const ArrayPlan& plan, const Stored& stored, const Lengths& lengths) {
+void check_variable(const ArrayPlan& plan, const Stored& stored) {
   const std::string& type = plan.output.element.name;
   if (type != plan.input.element.name && (type == "float16" || type == "bfloat16" || type == "bool")) {
     refuse("netCDF has no " + type, "choose another type, or write another format, such as .safetensors");
@@ -41,17 +30,6 @@ void check_variable(const ArrayPlan& plan, const Stored& stored, const Lengths& 
   }
   if (stored.is_scale && shape.size() > 1 && plan.permutation->front() != 0) {
     refuse("it is called like its first dimension, which netCDF needs to stay first");
-  }
-  // netCDF's library reads what such a variable has in one run, and puts the fill values after it.
-  for (std::size_t axis = 1;
-       axis < plan.output.dimensions.size() && plan.input.bytes() > 0 && !std::ranges::is_sorted(*plan.permutation);
-       ++axis) {
-    if (const std::string& name = plan.output.dimensions[axis];
-        !name.empty() && plan.output.shape[axis] < lengths.at(name)) {
-      refuse("it stops short of the end of " + in_quotes(name) +
-                 ", and netCDF misreads that unless the dimension is first",
-             "write it to the end first");
-    }
   }
   const Role role = plan.input.role;
   if ((role == Role::bounds || role == Role::text) && !shape.empty() &&

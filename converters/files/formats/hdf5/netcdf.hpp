@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -14,12 +13,8 @@ inline constexpr std::string_view bare_dimension = "This is a netCDF dimension b
 /// Starts the name of a variable that is called like a dimension, and is not its coordinate.
 inline constexpr std::string_view namesake_prefix = "_nc4_non_coord_";
 
-/// The length of each dimension. On one that can grow, that is the extent of its longest variable.
-using Lengths = std::map<std::string, std::int64_t>;
-[[nodiscard]] Lengths dimension_lengths(const Contents& contents);
-
 /// Throws unless netCDF can hold what `plan` makes of a variable.
-void check_variable(const ArrayPlan& plan, const Stored& stored, const Lengths& lengths);
+void check_variable(const ArrayPlan& plan, const Stored& stored);
 
 /// Whether netCDF has the type, or strings of any length for it.
 [[nodiscard]] bool netcdf_has(const ElementType& element);

@@ -140,7 +140,11 @@ class Surveyor {
       named_types_.add(entry.path);
     }
     for (const std::string& name : names) {
-      attributes_.add(entry.path + "@" + name);
+      // Those that only make up dimensions are reported as such.
+      if (!is_structural(name) ||
+          ((name == "CLASS" || name == "NAME") && read_text(object, "CLASS") != "DIMENSION_SCALE")) {
+        attributes_.add(entry.path + "@" + name);
+      }
       if (name == "MATLAB_class") {
         result_.contents.column_major_writer = "MATLAB";
       } else if (name == "julia type" || name == "julia_type" || name == "julia eltype") {

@@ -21,6 +21,8 @@ struct Stored {
   bool labelled = false;    ///< Whether its axes have labels or scales.
   bool is_scale = false;
   std::optional<std::int64_t> offset{};  ///< As `plain_offset`.
+  /// The dataset's own shape, if it is a netCDF variable that stops short of the end of a dimension.
+  std::optional<Extents> short_shape{};
 };
 
 struct Survey {

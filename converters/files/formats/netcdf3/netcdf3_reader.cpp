@@ -81,7 +81,7 @@ class Netcdf3Reader final : public Reader {
                                  names_text(std::vector(unused.begin(), unused.end())));
     }
     contents_.format_version = "CDF-" + std::to_string(file.peek(3, 1)[0]);
-    contents_.shares_dimensions = true;
+    contents_.shares_dimensions = contents_.has_default_marks = true;
     contents_.described = describe_attributes(*this);
   }
 

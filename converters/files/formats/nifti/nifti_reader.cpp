@@ -52,6 +52,18 @@ NiftiReader::NiftiReader(const InputFile& file) : file_(&file), bytes_(file) {
   if (header_.intent_code != 0 || header_.slice_code != 0 || header_.toffset != 0) {
     contents_.native_extras.emplace_back("NIfTI intent or timing");
   }
+  const auto is_near = [](const auto& a, const auto& b) {
+    return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) <= 1e-3; });
+  };
+  if (header_.sform_code > 0 && header_.qform_code > 0 &&
+      !std::ranges::equal(header_.sform(), header_.qform(), is_near)) {
+    contents_.native_extras.emplace_back("qform, which differs from the sform");
+  }
+  for (int axis = 4; axis < header_.dim[0]; ++axis) {
+    if (header_.pixdim[axis + 1] != 0 && header_.pixdim[axis + 1] != 1) {
+      contents_.native_extras.push_back("step of the dimension " + in_quotes(array.dimensions[axis]));
+    }
+  }
 }
 
 Access NiftiReader::access(std::size_t /*array*/) const {
@@ -71,13 +83,19 @@ Attributes NiftiReader::attributes(std::optional<std::size_t> array) {
     all.push_back(number_attribute("add_offset", {intercept}));
   }
   for (std::size_t axis = 0; axis < std::min<std::size_t>(info.shape.size(), 4); ++axis) {
-    for (const auto& [code, symbol] : units) {
-      if (code == (axis < 3 ? XYZT_TO_SPACE(header_.xyzt_units) : XYZT_TO_TIME(header_.xyzt_units))) {
-        all.push_back(number_attribute(size_attribute(info.dimensions[axis]), {std::abs(header_.pixdim[axis + 1])}));
-        all.push_back(text_attribute(all.back().name + "Unit", std::string(symbol)));
-      }
+    const int code = axis < 3 ? XYZT_TO_SPACE(header_.xyzt_units) : XYZT_TO_TIME(header_.xyzt_units);
+    const auto* unit = std::ranges::find(units, code, [](const auto& one) { return one.first; });
+    const double step = std::abs(header_.pixdim[axis + 1]);
+    // The affine has the steps of space.
+    if (unit != units.end() || (axis == 3 && step > 0 && step != 1)) {
+      all.push_back(number_attribute(size_attribute(info.dimensions[axis]), {step}));
+    }
+    if (unit != units.end()) {
+      all.push_back(text_attribute(all.back().name + "Unit", std::string(unit->second)));
     }
   }
+  all.push_back(number_attribute("sform_code", {static_cast<double>(header_.sform_code)}));
+  all.push_back(number_attribute("qform_code", {static_cast<double>(header_.qform_code)}));
   if (header_.descrip[0] != 0) {
     all.push_back(text_attribute("description", {header_.descrip, ::strnlen(header_.descrip, sizeof header_.descrip)}));
   }

@@ -121,8 +121,18 @@ Header fresh(const ArrayInfo& array, const Attributes& attributes, std::vector<s
   const Affine affine =
       given.value_or(Affine{{{header.pixdim[1], 0, 0, 0}, {0, header.pixdim[2], 0, 0}, {0, 0, header.pixdim[3], 0}}});
   header.set_sform(affine);
-  header.sform_code = NIFTI_XFORM_ALIGNED_ANAT;
-  header.qform_code = header.set_qform(affine) ? NIFTI_XFORM_ALIGNED_ANAT : NIFTI_XFORM_UNKNOWN;
+  const auto code = [&](const char* name) {
+    const std::vector<double> numbers = numbers_in(attributes, name);
+    const bool is_valid = given && numbers.size() == 1 && numbers[0] >= 0 && numbers[0] <= INT16_MAX;
+    return is_valid ? static_cast<int>(numbers[0]) : NIFTI_XFORM_ALIGNED_ANAT;
+  };
+  header.qform_code = header.set_qform(affine) ? code("qform_code") : NIFTI_XFORM_UNKNOWN;
+  // Readers ignore the affine unless one form has a code.
+  header.sform_code = code("sform_code") > 0 || header.qform_code > 0 ? code("sform_code") : NIFTI_XFORM_ALIGNED_ANAT;
+  if (!given && find_attribute(attributes, "affine") != nullptr) {
+    warnings.push_back("the attribute affine is left out, as it needs 16 numbers and the names of its axes in " +
+                       std::string(affine_dimensions));
+  }
   text_in(attributes, "description").copy(header.descrip, sizeof header.descrip);
   return header;
 }
@@ -217,7 +227,7 @@ class NiftiWriter final : public OffsetWriter {
 bool holds_attribute(const Attribute& attribute) {
   const std::string& name = attribute.name;
   return name == "affine" || name == affine_dimensions || name == "scale_factor" || name == "add_offset" ||
-         is_size_attribute(name) ||
+         name == "sform_code" || name == "qform_code" || is_size_attribute(name) ||
          (name == "description" && text_in({attribute}, name).size() <= sizeof(Header::descrip));
 }
 

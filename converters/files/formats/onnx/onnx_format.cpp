@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 #include <unordered_set>
 #include <utility>
 
@@ -19,6 +20,11 @@ constexpr int max_graph_depth = 64;
 constexpr std::size_t max_tensors = std::size_t{1} << 17U;
 constexpr std::size_t max_axes = 64;
 constexpr std::int64_t max_text_bytes = 4096;
+constexpr std::size_t max_name_bytes = std::size_t{16} << 20U;
+/// Many tensors may point at the same external bytes. Together they may have this many times the bytes of the files,
+/// beyond an allowance.
+constexpr std::int64_t max_expansion = 64;
+constexpr std::int64_t expansion_allowance = std::int64_t{1} << 30;
 
 /// By `TensorProto.DataType`. Strings and the packed types of 4 bits and less have none.
 constexpr std::array<std::string_view, 25> type_names{
@@ -186,7 +192,16 @@ class Model final : public OffsetReader {
 
   void leave_out(std::string name) {
     check_count();
+    count_name(name);
     left_out_.push_back(std::move(name));
+  }
+
+  void count_name(const std::string& name) {
+    name_bytes_ += name.size();
+    if (name_bytes_ > max_name_bytes) {
+      throw Error(ErrorCode::unsupported, "its tensors have more than " + std::to_string(max_name_bytes) +
+                                              " bytes of names, which is the limit");
+    }
   }
 
   void check_count() const {
@@ -226,6 +241,7 @@ class Model final : public OffsetReader {
       const int repeats = repeats_[scope + "/" + name]++;
       array.name = scope + (repeats == 0 ? "" : "_" + std::to_string(repeats)) + "/" + name;
     }
+    count_name(array.name);
     contents_.arrays.push_back(std::move(array));
   }
 
@@ -271,14 +287,30 @@ class Model final : public OffsetReader {
         }
       }
     });
-    const InputFile*& file = outside_[location];
-    file = file != nullptr ? file : &file_->relative(location);
+    const InputFile* file = &file_at(location);
     if (length != bytes || offset > file->size() - bytes) {
       damaged("it needs " + std::to_string(bytes) + " bytes, and is given " + std::to_string(length) + " from byte " +
               std::to_string(offset) + " of " + printable(file->path()) + ", which has " +
               std::to_string(file->size()));
     }
+    room_ -= static_cast<double>(bytes);
+    if (room_ < 0) {
+      throw Error(ErrorCode::unsupported, "with it, the tensors have over " + std::to_string(max_expansion) +
+                                              " times the bytes of the external files, which is the limit");
+    }
     return {file, {.start = offset}};
+  }
+
+  const InputFile& file_at(const std::string& location) {
+    const InputFile*& file = outside_[location];
+    if (file == nullptr) {
+      count_name(location);
+      file = &file_->relative(location);
+      if (std::error_code ignored; counted_.insert(std::filesystem::canonical(file->path(), ignored).string()).second) {
+        room_ += static_cast<double>(file->size()) * max_expansion;
+      }
+    }
+    return *file;
   }
 
   /// Returns false at the end of the list.
@@ -322,6 +354,9 @@ class Model final : public OffsetReader {
   std::unordered_set<std::string> names_;
   std::map<std::string, int> repeats_;
   std::map<std::string, const InputFile*> outside_;
+  std::unordered_set<std::string> counted_;  ///< The files that `room_` has grown by, under whatever names.
+  double room_ = expansion_allowance;
+  std::size_t name_bytes_ = 0;
   std::vector<std::string> left_out_;
   Decoding decoding_;
 };

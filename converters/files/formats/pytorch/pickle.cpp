@@ -40,6 +40,7 @@ enum class Opcode : std::uint8_t {
   long_binget = 'j',
   list = 'l',
   obj = 'o',
+  put = 'p',
   binput = 'q',
   long_binput = 'r',
   setitem = 's',
@@ -377,6 +378,9 @@ class Pickle::Machine {
         push(memo_[index]);
         break;
       }
+      case Opcode::put:
+        throw Error(ErrorCode::unsupported,
+                    "its pickle is in the text protocol 0; save it again without pickle_protocol=0");
       default:
         fail("it has the opcode " + std::to_string(static_cast<int>(opcode)) + ", which torch.save never writes");
     }

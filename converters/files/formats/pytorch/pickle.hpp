@@ -45,7 +45,7 @@ class Pickle {
   static constexpr std::size_t max_values = std::size_t{1} << 21U;
   /// A longer text is `other`.
   static constexpr std::size_t max_text_bytes = 4096;
-  static constexpr std::size_t max_total_text_bytes = std::size_t{32} << 20U;
+  static constexpr std::size_t max_total_text_bytes = std::size_t{64} << 20U;
 
   /// Reads up to the pickle's end. Throws `bad_file` if it is damaged, and `unsupported` beyond a limit.
   explicit Pickle(Cursor& cursor);

@@ -104,8 +104,12 @@ class Checkpoint final : public Reader {
                   "it is a TorchScript program; write torch.jit.load(path).state_dict() with torch.save");
     }
     const auto cursor_of = [&](const std::string& key) {
+      // libzip insists on the CRC, which a writer may leave out.
+      const std::int64_t start = archive.member(key).crc == 0 ? archive.offset_of(key).value_or(-1) : -1;
       return Cursor(
-          [&archive, key](std::int64_t offset, std::span<std::byte> bytes) { archive.read_entry(key, offset, bytes); },
+          [&archive, key, start](std::int64_t offset, std::span<std::byte> bytes) {
+            start >= 0 ? archive.file().read(start + offset, bytes) : archive.read_entry(key, offset, bytes);
+          },
           archive.size_of(key).value_or(0));
     };
     Cursor cursor = cursor_of(*folder + std::string(pickle_name));

@@ -15,6 +15,9 @@ constexpr std::size_t max_visits = std::size_t{1} << 23U;
 constexpr std::size_t max_name_bytes = std::size_t{32} << 20U;
 constexpr std::size_t max_tensors = std::size_t{1} << 17U;
 constexpr std::size_t max_axes = 64;
+/// Of what is left out.
+constexpr std::size_t max_shown = 12;
+constexpr std::size_t max_shown_bytes = 200;
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 18> storage_types{{
     {"FloatStorage", "float32"},
@@ -85,7 +88,21 @@ DType type_in(const Value& id) {
   return DType(found->second);
 }
 
+bool is_numpy_array(const Value& value) {
+  const std::string_view name = value.kind == Kind::call ? value.callee->text : "";
+  return name.starts_with("numpy.") && (name.ends_with("._reconstruct") || name.ends_with("._frombuffer"));
+}
+
+/// Whether it holds elements, which a user may miss.
+bool is_array(const Value& value) {
+  return is_numpy_array(value) || value.kind == Kind::persistent ||
+         (value.kind == Kind::call && torch_name(*value.callee).starts_with("_rebuild"));
+}
+
 std::string type_text(const Value& value) {
+  if (is_numpy_array(value)) {
+    return "NumPy array";
+  }
   switch (value.kind) {
     case Kind::integer:
       return "int";
@@ -113,21 +130,36 @@ class Walker {
 
   Inventory run(const Value& root) && {
     visit(root);
-    for (const std::string& other : others_) {
-      result_.others.append(result_.others.empty() ? "" : ", ").append(other);
+    std::size_t shown = 0;
+    for (const Omissions* list : {&arrays_, &others_}) {
+      for (const auto& [name, value, is_code] :
+           std::span(list->first).first(std::min(list->first.size(), max_shown - shown))) {
+        result_.others.append(shown++ == 0 ? "" : ", ").append(is_code ? "the code and settings of " : "");
+        result_.others += (name.empty() ? "the whole" : in_quotes(name)) + " (" + type_text(*value) + ")";
+      }
     }
-    if (other_count_ > others_.size()) {
-      result_.others += " and " + std::to_string(other_count_ - others_.size()) + " more";
+    if (arrays_.count + others_.count > shown) {
+      result_.others += " and " + std::to_string(arrays_.count + others_.count - shown) + " more";
     }
     return std::move(result_);
   }
 
  private:
-  /// What holds no tensor is listed as one thing.
+  struct Omission {
+    std::string name;
+    const Value* value;
+    bool is_code;
+  };
+  struct Omissions {
+    std::vector<Omission> first{};
+    std::size_t count = 0;
+  };
+
+  /// What holds no tensor and no other array is listed as one thing.
   void visit(const Value& value) {
     check_expansion(++visits_, max_visits, "entries");
-    const std::size_t tensors = result_.tensors.size();
-    const std::size_t others = other_count_;
+    const std::size_t arrays = result_.tensors.size() + arrays_.count;
+    const std::size_t others = others_.count;
     if (!add_tensor(value) && std::ranges::count(path_, &value) == 0) {
       path_.push_back(&value);
       check_expansion(path_.size(), max_depth, "levels");
@@ -136,9 +168,9 @@ class Walker {
     }
     const bool is_container =
         value.kind == Kind::mapping || value.kind == Kind::sequence || is_ordered_dict(value) || is_module(value);
-    if (result_.tensors.size() == tensors && !(is_container && other_count_ == others)) {
-      other_count_ = others;
-      others_.resize(std::min(others_.size(), others));
+    if (result_.tensors.size() + arrays_.count == arrays && !(is_container && others_.count == others)) {
+      others_.count = others;
+      others_.first.resize(std::min(others_.first.size(), others));
       leave_out(value);
     }
   }
@@ -153,9 +185,10 @@ class Walker {
     return has_state && value.state->at("_modules").kind != Kind::other;
   }
 
-  void leave_out(const Value& value) {
-    if (++other_count_ <= 12) {
-      others_.push_back((name_.empty() ? "the whole" : in_quotes(name_)) + " (" + type_text(value) + ")");
+  void leave_out(const Value& value, bool is_code = false) {
+    if (Omissions& list = is_array(value) ? arrays_ : others_; ++list.count <= max_shown) {
+      list.first.push_back(
+          {name_.size() > max_shown_bytes ? name_.substr(0, max_shown_bytes) + "..." : name_, &value, is_code});
     }
   }
 
@@ -204,7 +237,7 @@ class Walker {
     }
     if (is_outermost) {
       is_in_module_ = false;
-      leave_out(*path_.back());
+      leave_out(*path_.back(), true);
     }
   }
 
@@ -279,8 +312,8 @@ class Walker {
   Inventory result_;
   std::vector<const Value*> path_;
   std::string name_;
-  std::vector<std::string> others_;  ///< The first few.
-  std::size_t other_count_ = 0;
+  Omissions arrays_;
+  Omissions others_;
   std::size_t visits_ = 0;
   std::size_t name_bytes_ = 0;
   bool is_in_module_ = false;

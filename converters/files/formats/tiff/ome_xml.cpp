@@ -155,6 +155,10 @@ std::vector<Series> ome_series(const std::vector<Page>& pages, const std::string
                   "its OME-XML states far more planes than it has pages; copy or download it again");
     }
   }
+  if (!all.empty() && text.find("ModuloAlong") != std::string::npos) {
+    contents.notes.emplace_back(
+        "the OME-XML folds further axes into Z, C or T (ModuloAlong), and they stay merged; a rule can split them");
+  }
   if (!all.empty() && std::string_view(root.attribute("Creator").as_string()) != "restride") {
     contents.extras.emplace_back("OME-XML beyond the axes and their steps");
   }

@@ -11,17 +11,30 @@ namespace {
 
 using Json = nlohmann::json;
 
-/// Takes `count` pages from `first` on, or else the first as one run.
+/// Takes `count` pages from `first` on. If it `is_truncated`, only the first has a directory.
 bool take_pages(Series& series, const std::vector<Page>& pages, std::size_t first, std::int64_t count,
-                bool may_run_on) {
+                bool is_truncated) {
+  series.is_one_run = is_truncated && count > 1 && series.plane.compression == 1 && !series.plane.is_tiled;
+  count = series.is_one_run ? 1 : count;
   for (std::size_t i = first; i < pages.size() && std::ssize(series.pages) < count && pages[i].plane == series.plane;
        ++i) {
     series.pages.push_back(pages[i].directory);
   }
-  series.is_one_run =
-      may_run_on && std::ssize(series.pages) < count && series.plane.compression == 1 && !series.plane.is_tiled;
-  series.pages.resize(series.is_one_run ? 1 : series.pages.size());
-  return series.is_one_run || std::ssize(series.pages) == count;
+  return std::ssize(series.pages) == count;
+}
+
+/// Pages of one kind make one stack.
+std::vector<Series> plain_series(std::span<const Page> pages) {
+  std::vector<Series> all;
+  std::map<Plane, std::size_t> by_plane;
+  for (const Page& page : pages) {
+    const auto [entry, is_new] = by_plane.try_emplace(page.plane, all.size());
+    (is_new ? all.emplace_back(Series{.plane = page.plane}) : all[entry->second]).pages.push_back(page.directory);
+  }
+  for (Series& series : all) {
+    series.set_axes("i", {std::ssize(series.pages)});
+  }
+  return all;
 }
 
 Error too_few_pages(const Series& series) {
@@ -99,18 +112,23 @@ std::vector<Series> shaped_series(const std::vector<Page>& pages, Contents& cont
   bool has_more = false;
   for (std::size_t first = 0; first < pages.size(); first += all.back().pages.size()) {
     Json fields = shaped_fields(pages[first].description);
-    if (fields.is_null()) {
-      return {};
-    }
-    Series& series = all.emplace_back(Series{.shape = fields["shape"].get<Extents>(), .plane = pages[first].plane});
-    if (!place_plane(series)) {
-      return {};
+    Series series{.shape = fields.is_null() ? Extents() : fields["shape"].get<Extents>(), .plane = pages[first].plane};
+    const auto give_up = [&] {
+      // Only its description tells of the planes of a run, so what has been found stays.
+      if (std::ranges::none_of(all, &Series::is_one_run)) {
+        return std::vector<Series>();
+      }
+      std::ranges::move(plain_series(std::span(pages).subspan(first)), std::back_inserter(all));
+      return all;
+    };
+    if (fields.is_null() || !place_plane(series)) {
+      return give_up();
     }
     const std::int64_t count =
         checked_bytes(1, series.shape) / series.plane.height / series.plane.width / series.plane.samples;
     if (!take_pages(series, pages, first, count, fields["truncated"] == true)) {
       if (first + series.pages.size() < pages.size() || pages.size() == 1) {
-        return {};  // Another program has kept the description of a stack with some of its pages.
+        return give_up();  // Another program has kept the description of a stack with some of its pages.
       }
       throw too_few_pages(series);
     }
@@ -124,6 +142,12 @@ std::vector<Series> shaped_series(const std::vector<Page>& pages, Contents& cont
         std::all_of(names.begin(), names.end(), [](const Json& name) { return name.is_string(); })) {
       series.dimensions = names.get<std::vector<std::string>>();
     }
+    if (series.dimensions.empty()) {
+      series.assumes_dimensions = true;
+      for (int axis = 0; axis < std::ssize(series.shape); ++axis) {
+        series.dimensions.emplace_back(axis == series.y ? "y" : axis == series.x ? "x" : axis == series.s ? "s" : "");
+      }
+    }
     for (const auto& [key, value] : fields.items()) {
       if (is_size_attribute(key) && (value.is_string() || value.is_number())) {
         series.attributes.push_back(value.is_string() ? text_attribute(key, value)
@@ -132,22 +156,9 @@ std::vector<Series> shaped_series(const std::vector<Page>& pages, Contents& cont
         has_more = has_more || (key != "shape" && key != "axes" && key != "dimensions" && key != "truncated");
       }
     }
+    all.push_back(std::move(series));
   }
   contents.extras.insert(contents.extras.end(), has_more ? 1 : 0, "other fields of its description");
-  return all;
-}
-
-/// Pages of one kind make one stack.
-std::vector<Series> plain_series(const std::vector<Page>& pages) {
-  std::vector<Series> all;
-  std::map<Plane, std::size_t> by_plane;
-  for (const Page& page : pages) {
-    const auto [entry, is_new] = by_plane.try_emplace(page.plane, all.size());
-    (is_new ? all.emplace_back(Series{.plane = page.plane}) : all[entry->second]).pages.push_back(page.directory);
-  }
-  for (Series& series : all) {
-    series.set_axes("i", {std::ssize(series.pages)});
-  }
   return all;
 }
 
@@ -181,8 +192,10 @@ std::vector<Series> find_series(const std::vector<Page>& pages, const std::strin
   if (whole.empty()) {
     whole = pages;
   }
-  std::vector<Series> all = ome_series(pages, name, contents);
-  if (!all.empty()) {
+  std::vector<Series> all;
+  if (std::ranges::any_of(whole, [](const Page& page) { return page.plane.depth > 1; })) {
+    all = plain_series(whole);
+  } else if (all = ome_series(pages, name, contents); !all.empty()) {
     contents.format_version += ", OME";
   } else if (whole.front().description.starts_with("ImageJ=") || whole.front().description.starts_with("SCIFIO=")) {
     all = {imagej_series(whole)};
@@ -190,6 +203,13 @@ std::vector<Series> find_series(const std::vector<Page>& pages, const std::strin
   } else if (all = shaped_series(whole, contents); all.empty()) {
     all = plain_series(whole);
     contents.extras.insert(contents.extras.end(), whole.front().description.empty() ? 0 : 1, "description");
+  }
+  const auto has_resolution = [](const Page& page) {
+    return (page.x_resolution > 0 && page.x_resolution != 1) || (page.y_resolution > 0 && page.y_resolution != 1);
+  };
+  if (find_attribute(all.front().attributes, size_attribute("x")) == nullptr &&
+      std::ranges::any_of(whole, has_resolution)) {
+    contents.extras.emplace_back("resolution");
   }
   std::size_t used = 0;
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -24,6 +24,7 @@ struct Plane {
   int sample_format = 1;
   int compression = 1;
   int photometric = 1;
+  std::int64_t depth = 1;  ///< The slices of a page that is a volume.
 
   friend auto operator<=>(const Plane&, const Plane&) = default;
 };
@@ -53,6 +54,7 @@ struct Series {
   bool is_one_run = false;
   Attributes attributes{};
   std::string immovable{};
+  bool assumes_dimensions = false;  ///< As in `ArrayInfo`.
 
   /// From the axes that count pages, of which those of extent 1 are left out, and those of `plane`.
   void set_axes(std::string_view letters, const Extents& extents);

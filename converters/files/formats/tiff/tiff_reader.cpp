@@ -12,11 +12,54 @@ namespace restride::files::tiff {
 namespace {
 
 /// Tags that say what the pixels mean, and that no output keeps.
-constexpr std::array<std::pair<std::uint32_t, const char*>, 5> other_tags{{{TIFFTAG_COLORMAP, "colour map"},
+constexpr std::array<std::pair<std::uint32_t, const char*>, 8> other_tags{{{TIFFTAG_COLORMAP, "colour map"},
                                                                            {TIFFTAG_SUBIFD, "reduced copies"},
+                                                                           {33550, "GeoTIFF pixel scale"},
+                                                                           {33922, "GeoTIFF tie points"},
+                                                                           {34264, "GeoTIFF transformation"},
                                                                            {34735, "GeoTIFF keys"},
                                                                            {42113, "GDAL's value for missing data"},
                                                                            {50839, "ImageJ's labels and colours"}}};
+
+/// Adds what this page says of its pixels beyond their values.
+void note_meanings(Handle& handle, std::set<std::string>& meanings) {
+  for (const auto& [tag, name] : other_tags) {
+    std::array<void*, 3> values{};
+    if (TIFFFindField(handle, tag, TIFF_ANY) != nullptr &&
+        TIFFGetField(handle, tag, values.data(), &values[1], &values[2]) == 1) {
+      meanings.emplace(name);
+    }
+  }
+  std::uint16_t colours = PHOTOMETRIC_MINISBLACK;
+  TIFFGetField(handle, TIFFTAG_PHOTOMETRIC, &colours);
+  const bool is_jpeg = handle.get<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
+  if (colours == PHOTOMETRIC_MINISWHITE ||
+      (colours > PHOTOMETRIC_PALETTE && (colours != PHOTOMETRIC_YCBCR || !is_jpeg))) {
+    const std::string name = colours == PHOTOMETRIC_MINISWHITE  ? "white is zero"
+                             : colours == PHOTOMETRIC_SEPARATED ? "CMYK"
+                             : colours == PHOTOMETRIC_YCBCR     ? "YCbCr"
+                                                                : std::to_string(colours);
+    meanings.insert("photometric interpretation (" + name + ")");
+  }
+  std::uint16_t count = 0;
+  if (const std::uint16_t* kinds = nullptr;
+      TIFFGetField(handle, TIFFTAG_EXTRASAMPLES, &count, &kinds) == 1 &&
+      std::any_of(kinds, kinds + count, [](std::uint16_t kind) { return kind != EXTRASAMPLE_UNSPECIFIED; })) {
+    meanings.emplace("mark of a sample as alpha");
+  }
+  if (handle.get<std::uint16_t>(TIFFTAG_ORIENTATION) > ORIENTATION_TOPLEFT) {
+    meanings.emplace("orientation");
+  }
+}
+
+/// Gives each bit a byte, in place. Each of the `rows` starts with a new byte.
+void unpack_bits(std::span<std::byte> room, std::int64_t rows, std::int64_t length) {
+  for (std::int64_t row = rows - 1; row >= 0; --row) {
+    for (std::int64_t bit = length - 1; bit >= 0; --bit) {
+      room[row * length + bit] = room[row * ((length + 7) / 8) + bit / 8] >> (7 - bit % 8) & std::byte{1};
+    }
+  }
+}
 
 /// The library then gives JPEG's colours as RGB, with none subsampled.
 void prepare(Handle& handle) {
@@ -38,7 +81,8 @@ Page page_of(Handle& handle, bool is_first) {
                                .bits = small(TIFFTAG_BITSPERSAMPLE),
                                .sample_format = small(TIFFTAG_SAMPLEFORMAT),
                                .compression = small(TIFFTAG_COMPRESSION),
-                               .photometric = small(TIFFTAG_PHOTOMETRIC)};
+                               .photometric = small(TIFFTAG_PHOTOMETRIC),
+                               .depth = large(TIFFTAG_IMAGEDEPTH)};
   plane.is_planar = plane.samples > 1 && small(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   plane.rows = plane.is_tiled ? large(TIFFTAG_TILELENGTH) : std::min(large(TIFFTAG_ROWSPERSTRIP), plane.height);
   plane.columns = plane.is_tiled ? large(TIFFTAG_TILEWIDTH) : plane.width;
@@ -63,20 +107,27 @@ ArrayInfo array_of(const Series& series) {
                   .element = element_of(DType::opaque(1)),
                   .shape = series.shape,
                   .immovable = series.immovable,
-                  .dimensions = series.dimensions};
+                  .dimensions = series.dimensions,
+                  .assumes_dimensions = series.assumes_dimensions};
   const TypeKind kind = plane.sample_format == SAMPLEFORMAT_INT             ? TypeKind::signed_integer
                         : plane.sample_format == SAMPLEFORMAT_IEEEFP        ? TypeKind::floating
                         : plane.sample_format == SAMPLEFORMAT_COMPLEXIEEEFP ? TypeKind::complex
                                                                             : TypeKind::unsigned_integer;
   try {
     array.element = element_of(
-        DType(kind, plane.bits % 8 == 0 && plane.sample_format != SAMPLEFORMAT_COMPLEXINT ? plane.bits / 8 : 0));
+        plane.bits == 1 && !series.is_one_run
+            ? dtype_of<bool>()
+            : DType(kind, plane.bits % 8 == 0 && plane.sample_format != SAMPLEFORMAT_COMPLEXINT ? plane.bits / 8 : 0));
   } catch (const Error&) {
     array.immovable = "has samples of " + std::to_string(plane.bits) + " bits in TIFF's format " +
                       std::to_string(plane.sample_format) + ", which restride does not unpack";
   }
   if (plane.photometric == PHOTOMETRIC_YCBCR) {
     array.immovable = "has subsampled YCbCr colours, which restride does not unpack";
+  }
+  if (plane.depth > 1) {
+    array.immovable = "has pages that are volumes of " + std::to_string(plane.depth) +
+                      " slices (ImageDepth), which restride does not unpack";
   }
   const TIFFCodec* codec = TIFFFindCODEC(static_cast<std::uint16_t>(plane.compression));
   const std::string name = codec != nullptr ? codec->name : std::to_string(plane.compression);
@@ -99,23 +150,21 @@ class TiffReader final : public Reader {
   TiffReader(const InputFile& file, const ReadOptions& options) : file_(&file), options_(options) {
     Handle handle(file);
     contents_.format_version = TIFFIsBigTIFF(handle) != 0 ? "BigTIFF" : "6.0";
-    for (const auto& [tag, name] : other_tags) {
-      std::array<void*, 3> values{};
-      if (TIFFFindField(handle, tag, TIFF_ANY) != nullptr &&
-          TIFFGetField(handle, tag, values.data(), &values[1], &values[2]) == 1) {
-        contents_.extras.emplace_back(name);
-      }
-    }
+    std::set<std::string> meanings;
+    note_meanings(handle, meanings);
     std::vector<Page> pages{page_of(handle, true)};
     for (handle.check(true); TIFFReadDirectory(handle) == 1; handle.check(true)) {
-      pages.push_back(page_of(handle, false));
+      if (!pages.emplace_back(page_of(handle, false)).is_reduced) {
+        note_meanings(handle, meanings);
+      }
     }
+    contents_.extras.assign(meanings.begin(), meanings.end());
     handle.check(!handle.has_failed());
     series_ = find_series(pages, name_of(file.path()), contents_);
     for (const Series& series : series_) {
       const ArrayInfo& array = contents_.arrays.emplace_back(array_of(series));
       if (array.immovable.empty() && series.plane.compression == COMPRESSION_NONE && !series.plane.is_tiled &&
-          std::ranges::count(series.pages, 0) == 0 && array.bytes() > file.size()) {
+          std::ranges::count(series.pages, 0) == 0 && array.bytes() / (series.plane.bits == 1 ? 8 : 1) > file.size()) {
         throw Error(ErrorCode::bad_file, "it is truncated: " + array.element.name + " " + shape_text(array.shape) +
                                              " needs " + std::to_string(array.bytes()) +
                                              " bytes; copy or download it again");
@@ -187,8 +236,8 @@ class TiffReader final : public Reader {
     }
     prepare(handle);
     const std::int64_t row_bytes = std::ssize(room) / plane.rows;
-    const std::int64_t size =
-        plane.is_tiled ? std::ssize(room) : std::min(plane.rows, plane.height - at(series.y)) * row_bytes;
+    const std::int64_t rows = plane.is_tiled ? plane.rows : std::min(plane.rows, plane.height - at(series.y));
+    const std::int64_t size = rows * (plane.bits == 1 ? (row_bytes + 7) / 8 : row_bytes);
     const auto row = static_cast<std::uint32_t>(at(series.y));
     const auto sample = static_cast<std::uint16_t>(at(series.s));
     naming("page " + std::to_string(page), [&] {
@@ -210,6 +259,9 @@ class TiffReader final : public Reader {
         handle.check(TIFFReadEncodedTile(handle, tile, room.data(), size) == size);
       }
     });
+    if (plane.bits == 1) {
+      unpack_bits(room, rows, row_bytes);
+    }
     return room;
   }
 

@@ -50,8 +50,8 @@ void choose_pieces(Blueprint& result, const ArrayInfo& array) {
   const Extents wanted = array.chunking ? array.chunking->chunk : Extents();
   plane.is_tiled = !wanted.empty();
   plane.columns = plane.width;
-  plane.rows =
-      std::clamp<std::int64_t>(strip_bytes / (plane.width * plane.samples * array.element.size), 1, plane.height);
+  const std::int64_t samples = plane.is_planar ? 1 : plane.samples;
+  plane.rows = std::clamp<std::int64_t>(strip_bytes / (plane.width * samples * array.element.size), 1, plane.height);
   if (plane.is_tiled) {
     const auto [y, x] = std::pair(result.series.y, result.series.x);
     if (y < 0 || wanted[y] % 16 != 0 || wanted[x] % 16 != 0 || product(std::span(wanted).first(y)) != 1) {
@@ -64,7 +64,7 @@ void choose_pieces(Blueprint& result, const ArrayInfo& array) {
   }
   result.grid = {{array.shape, Extents(array.shape.size(), 1)}, array.element.size};
   for (const auto& [axis, extent] :
-       {std::pair{result.series.y, plane.rows}, {result.series.x, plane.columns}, {result.series.s, plane.samples}}) {
+       {std::pair{result.series.y, plane.rows}, {result.series.x, plane.columns}, {result.series.s, samples}}) {
     if (axis >= 0) {
       result.grid.tile[axis] = extent;
     }
@@ -85,8 +85,10 @@ Blueprint::Blueprint(const WriteRequest& request) {
   series.s = letters.ends_with('s') && axis >= 3 && array.shape.back() <= UINT16_MAX ? --axis : -1;
   series.x = axis > 0 ? --axis : -1;
   series.y = axis > 0 ? --axis : -1;
+  const bool is_planar = letters.ends_with("syx") && array.shape[axis - 1] > 1 && array.shape[axis - 1] <= UINT16_MAX;
+  series.s = is_planar ? --axis : series.s;
   const auto extent = [&](int at) { return at < 0 ? 1 : array.shape[at]; };
-  plane = {.height = extent(series.y), .width = extent(series.x), .samples = extent(series.s)};
+  plane = {.height = extent(series.y), .width = extent(series.x), .samples = extent(series.s), .is_planar = is_planar};
   pages = product(std::span(array.shape).first(axis));
   if (array.bytes() == 0 || std::ssize(array.shape) > max_rank || pages > most_pages ||
       std::max(plane.height, plane.width) > INT32_MAX) {
@@ -163,7 +165,7 @@ class TiffWriter final : public Writer {
     set(TIFFTAG_SAMPLESPERPIXEL, plane.samples);
     set(TIFFTAG_BITSPERSAMPLE, 8 * element.size);
     set(TIFFTAG_SAMPLEFORMAT, sample_format_of(element));
-    set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    set(TIFFTAG_PLANARCONFIG, plane.is_planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
     set(TIFFTAG_PHOTOMETRIC, is_colour ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     set(TIFFTAG_COMPRESSION, plane.compression);
     set(plane.is_tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, plane.rows);

@@ -70,11 +70,16 @@ class Planner {
         source_(dynamic_cast<const ZarrReader*>(request.source)),
         version_(request.zarr_format != 0 ? request.zarr_format
                  : source_ != nullptr     ? source_->version()
-                                          : 3) {}
+                                          : 3),
+        makes_image_(is_ome_path(request.path) && (source_ == nullptr || !source_->is_ome())) {}
 
   Blueprint run() && {
     const std::span<const ArrayPlan> plans = request_->arrays;
     const bool is_ome = source_ != nullptr && source_->is_ome();
+    if (makes_image_ && plans.size() != 1) {
+      makes_image_ = false;
+      result_.warnings.emplace_back("the output gets no OME metadata, as that is made only for a single array");
+    }
     const auto dimensions =
         is_ome ? std::vector<std::vector<std::string>>() : settled_dimensions(plans, result_.warnings);
     std::map<std::string, const ArrayPlan*> by_name;
@@ -136,6 +141,10 @@ class Planner {
       std::ranges::move(follow_levels(attributes, version_ == source_->version() ? 0 : version_, plan_of),
                         std::back_inserter(result_.warnings));
     }
+    if (makes_image_ && path.empty()) {
+      const ArrayPlan& plan = request_->arrays.front();
+      attributes.update(new_image(plan.output, attributes_of(*request_, plan), version_, result_.warnings));
+    }
     add_document(path, version_ == 3 ? Json{{"zarr_format", 3}, {"node_type", "group"}} : Json{{"zarr_format", 2}},
                  std::move(attributes), ".zgroup");
   }
@@ -163,7 +172,7 @@ class Planner {
                            .fill = chunking.fill};
     metadata.codecs = codecs_of(chunking, metadata.has_strings ? 1 : array.element.size, version_);
     metadata.separator =
-        version_ == 3 ||
+        version_ == 3 || makes_image_ ||
                 (old != nullptr && (old->is_level || (source_->version() == 2 && old->metadata.separator == '/')))
             ? '/'
             : '.';
@@ -241,6 +250,7 @@ class Planner {
   const WriteRequest* request_;
   const ZarrReader* source_;
   int version_;
+  bool makes_image_;
   bool has_names_ = false;
   Blueprint result_;
 };

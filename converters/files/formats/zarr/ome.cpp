@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "files/io/system.hpp"
+
 namespace restride::files::zarr {
 namespace {
 
@@ -79,6 +81,11 @@ bool is_in_order(const Json& axes) {
   });
 }
 
+std::string order_warning(const std::string& image) {
+  return "the axes of " + image +
+         " are recorded truly, but OME-Zarr demands time, then channels, then space, so a viewer may refuse them";
+}
+
 void follow_image(Json& image, Json& ome, const std::function<const ArrayPlan*(const std::string&)>& plan_of,
                   std::vector<std::string>& warnings) {
   const Json axes = axes_of(image);
@@ -112,9 +119,7 @@ void follow_image(Json& image, Json& ome, const std::function<const ArrayPlan*(c
   if (const Json turned = permuted(axes, *first->origins); turned != axes) {
     image["axes"] = turned;
     if (!is_in_order(turned)) {
-      warnings.push_back(
-          "the axes of " + in_quotes(first->input.name) +
-          " are recorded truly, but OME-Zarr demands time, then channels, then space, so a viewer may refuse them");
+      warnings.push_back(order_warning(in_quotes(first->input.name)));
     }
   }
   for (const auto& [axis, flipped] : *first->origins) {
@@ -139,6 +144,49 @@ void state_version(Json& ome, int version) {
 }
 
 }  // namespace
+
+bool is_ome_path(const std::string& path) { return without_closing_slash(path).ends_with(".ome.zarr"); }
+
+Json new_image(const ArrayInfo& array, const Attributes& attributes, int version, std::vector<std::string>& warnings) {
+  if (array.dimensions.size() < 2 || std::ranges::any_of(array.dimensions, &std::string::empty)) {
+    throw Error(ErrorCode::unsupported, "OME-Zarr needs two or more axes, each with a name; name them with " +
+                                            option("source") + ", or leave .ome out of the name");
+  }
+  Json axes = Json::array();
+  std::vector<double> scale;
+  for (const std::string& dimension : array.dimensions) {
+    const std::string name = name_of(dimension);
+    Json axis{{"name", name}};
+    if (name == "t" || name == "time") {
+      axis["type"] = "time";
+    } else if (name == "c" || name == "s" || name == "channel") {
+      axis["type"] = "channel";
+    } else if (name.size() == 1 && std::string_view("zyxdhw").find(name) != std::string_view::npos) {
+      axis["type"] = "space";
+    }
+    const std::vector<double> size = numbers_in(attributes, size_attribute(name));
+    scale.push_back(size.empty() ? 1 : size.front());
+    for (const char* unit : {"angstrom", "nanometer", "micrometer", "millimeter", "centimeter", "meter", "microsecond",
+                             "millisecond", "second", "minute", "hour"}) {
+      if (!size.empty() && unit_symbol(unit) == text_in(attributes, size_attribute(name) + "Unit")) {
+        axis["unit"] = unit;
+      }
+    }
+    axes.push_back(std::move(axis));
+  }
+  if (!is_in_order(axes)) {
+    warnings.push_back(order_warning("the image"));
+  }
+  const Json level{{"path", array.name},
+                   {"coordinateTransformations", Json::array({{{"type", "scale"}, {"scale", scale}}})}};
+  Json ome{{"multiscales", Json::array({{{"axes", axes}, {"datasets", Json::array({level})}}})}};
+  state_version(ome, version);
+  if (version == 2) {
+    return ome;
+  }
+  ome["version"] = "0.5";
+  return {{"ome", ome}};
+}
 
 bool is_ome_key(const std::string& key) { return key == "ome" || key == "multiscales" || key == "omero"; }
 

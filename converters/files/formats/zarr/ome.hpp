@@ -17,6 +17,13 @@ struct Level {
 
 [[nodiscard]] std::vector<Level> levels_in(const Json& attributes);
 
+/// Whether the name of an output asks for OME-Zarr.
+[[nodiscard]] bool is_ome_path(const std::string& path);
+
+/// The attributes of a group whose only level is `array`. Throws if that lacks the axes of an image.
+[[nodiscard]] Json new_image(const ArrayInfo& array, const Attributes& attributes, int version,
+                             std::vector<std::string>& warnings);
+
 /// Whether the attribute of a group is one of OME-Zarr's.
 [[nodiscard]] bool is_ome_key(const std::string& key);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "files/formats/zarr/ome.hpp"
 #include "files/formats/zarr/zarr_reader.hpp"
 #include "files/formats/zarr/zarr_writer.hpp"
 
@@ -29,19 +30,21 @@ ElementType stored_element(const ArrayInfo& array) {
 
 }  // namespace
 
-const FileFormat format{.name = "zarr",
-                        .extensions = ".zarr",
-                        .stored_element = stored_element,
-                        .check = check_request,
-                        .folder = &folder,
-                        .holds_many = true,
-                        .holds_column_major = true,
-                        .holds_layout = true,
-                        .holds_unnamed = true,
-                        .holds_text = true,
-                        .dimensions = Dimensions::named,
-                        .holds_attribute = [](const Attribute& attribute) { return attribute.values.index() != 0; },
-                        .chunks = &chunks,
-                        .copies = [](const Contents&) { return false; }};
+const FileFormat format{
+    .name = "zarr",
+    .extensions = ".zarr",
+    .stored_element = stored_element,
+    .check = check_request,
+    .folder = &folder,
+    .holds_many = true,
+    .holds_column_major = true,
+    .holds_layout = true,
+    .holds_unnamed = true,
+    .holds_text = true,
+    .dimensions = Dimensions::named,
+    .holds_attribute = [](const Attribute& attribute) { return attribute.values.index() != 0; },
+    .chunks = &chunks,
+    .copies = [](const Contents&) { return false; },
+    .name_for_unnamed = [](const std::string& path) -> std::string { return is_ome_path(path) ? "0" : ""; }};
 
 }  // namespace restride::files::zarr
