@@ -120,6 +120,8 @@ TEST_F(Files, ErrorsNameOptionsAsTheCallerDoes) {
   EXPECT_TRUE(refuses("in.safetensors: 'images': `axes=\"NCHW\"` contradicts",
                       [&] { return load(at("in.safetensors"), {.axes = "NCHW"}); }));
   EXPECT_TRUE(refuses("'a' is no name", [&] { return save(at("y.safetensors"), {{"a", images}, {"a", images}}); }));
+  const ConvertOptions in_front{.source = "NHWC", .target = "NCHW", .pad = {{'W', 40, 2}}};
+  EXPECT_TRUE(refuses("only at the end", [&] { return convert(at("--from.npy"), at("y.npy"), in_front); }));
   EXPECT_TRUE(refuses("null byte", [&] { return save(at(std::string("y\0.npy", 6)), images); }));
   try {
     static_cast<void>(inspect(at("absent.npy")));

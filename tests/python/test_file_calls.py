@@ -48,7 +48,7 @@ def test_a_users_text_is_never_respelled():
 
 def test_an_error_of_the_reading_thread_names_the_keyword():
     with pytest.importorskip("h5py").File("a.h5", "w") as file:
-        file.create_dataset("x", data=np.ones((2100, 2101), "u1"), chunks=(2100, 2101), fletcher32=True)
+        file.create_dataset("x", data=np.ones((4100, 4101), "u1"), chunks=(4100, 4101), fletcher32=True)
     with pytest.raises(MemoryError, match="a.h5: 'x': .* make `memory`"):
         restride.convert_file("a.h5", "b.npy", memory="1M")
 

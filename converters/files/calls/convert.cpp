@@ -90,6 +90,12 @@ ConversionOptions checked_options(ConvertOptions options) {
   Recipe recipe = options.recipe ? read_recipe(*options.recipe) : Recipe();
   take_settings(options, recipe);
   const Transform transform{options.dtype, options.scale, options.mean, options.std, options.inverse, options.pad};
+  for (const Pad& pad : options.pad) {
+    if (pad.before != 0 || pad.after) {
+      throw Error(ErrorCode::unsupported, "a file is padded only at the end of an axis; give " + option("pad") +
+                                              " the whole extent of " + pad.axis + ", and nothing else");
+    }
+  }
   if (options.threads < 0) {
     throw Error(ErrorCode::invalid_argument, option("threads") + " is " + std::to_string(options.threads) +
                                                  "; give 0 for one for each core, or a positive number");

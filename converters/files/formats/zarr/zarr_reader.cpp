@@ -206,10 +206,11 @@ Attributes ZarrReader::attributes(std::optional<std::size_t> array) {
   }
   const Node& node = nodes_[*array];
   const ElementType& element = node.metadata.element;
-  Attributes result = node.sizes;
+  Attributes result;
   for (const auto& [name, value] : node.attributes.items()) {
     result.push_back(typed(name == "_FillValue" ? decoded_mark(value, element) : attribute_from(name, value), element));
   }
+  apply_changes(result, node.sizes);
   // To xarray, version 2's fill value marks what is missing.
   if (const std::optional<DType> type = number_type(element);
       version_ == 2 && node.states_dimensions && !node.is_level && !node.metadata.fill.empty() && type) {
