@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "cpu/machine.hpp"
 #include "cpu/thread_pool.hpp"
@@ -38,6 +39,26 @@ Schedule schedule_for(std::int64_t traffic, int threads) {
 void note_end(std::int64_t traffic) {
   if (traffic >= 2 * min_traffic_per_awake_thread) {
     last_end = std::chrono::steady_clock::now();
+  }
+}
+
+void PrefetchTrial::run(std::int64_t begin, std::int64_t end, const Move& move) {
+  if (caching_ != Caching::prefetched) {
+    move(begin, end, caching_ != Caching::cached);
+    return;
+  }
+  constexpr std::int64_t tiles_in_timing = 4;
+  while (begin < end && started_ < speeds_.size()) {
+    if (const std::size_t turn = started_++; turn < speeds_.size()) {
+      const std::int64_t stop = std::min(end, begin + tiles_in_timing);
+      const auto start = std::chrono::steady_clock::now();
+      const auto bytes = static_cast<float>(move(std::exchange(begin, stop), stop, turn == 1 || turn == 2));
+      speeds_[turn] = bytes / static_cast<float>((std::chrono::steady_clock::now() - start).count() + 1);
+    }
+  }
+  if (begin < end) {
+    // The better of two, because a page fault or an interrupt can spoil one.
+    move(begin, end, std::max<float>(speeds_[1], speeds_[2]) >= std::max<float>(speeds_[0], speeds_[3]));
   }
 }
 

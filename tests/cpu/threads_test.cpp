@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
@@ -177,6 +178,24 @@ TEST(ThreadCount, TakesTheTightestCgroupQuota) {
   EXPECT_EQ(quota("3:cpuset:/\n2:cpu,cpuacct:/old\n"), 1);
   EXPECT_EQ(quota("3:cpuset:/old\n2:cpu:/\n0::/\n"), cpu::max_threads);
   std::filesystem::remove_all(root);
+}
+
+TEST(PrefetchTrial, MovesEachTileOnceAndKeepsTheFasterWay) {
+  for (const bool pays : {false, true}) {
+    cpu::PrefetchTrial trial(cpu::Caching::prefetched);
+    std::vector<int> visits(101);
+    std::vector<bool> ways;
+    const auto move = [&](std::int64_t begin, std::int64_t end, bool prefetches) -> std::int64_t {
+      std::for_each(visits.begin() + begin, visits.begin() + end, [](int& count) { ++count; });
+      ways.push_back(prefetches);
+      return prefetches == pays ? 1 : 0;  // A speed of 0 loses, whatever the clock says.
+    };
+    trial.run(0, 3, move);
+    trial.run(3, 60, move);
+    trial.run(60, 101, move);
+    EXPECT_EQ(visits, std::vector(101, 1));
+    EXPECT_EQ(ways, (std::vector{false, true, true, false, pays, pays}));
+  }
 }
 
 }  // namespace

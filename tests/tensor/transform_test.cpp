@@ -77,7 +77,9 @@ TEST_F(TransformOfImages, CopiesOnlyIfSomethingChanges) {
   EXPECT_TRUE(shares_memory(to({.dtype = DType("uint8"), .pad = {{'C', 3}}}), images));
   EXPECT_REFUSED(to({.dtype = half}, CopyPolicy::never), copy_required, "are uint8, not float16");
   EXPECT_REFUSED(to({.pad = {{'C', 8}}}, CopyPolicy::never), copy_required, "C is padded from 3 to 8");
-  EXPECT_EQ(explain(images, "NCHW", {.transform = {.dtype = half, .mean = {1, 2, 3}}}).to_string(),
+  const std::string text = explain(images, "NCHW", {.transform = {.dtype = half, .mean = {1, 2, 3}}}).to_string();
+  EXPECT_TRUE(text.ends_with(", then cast rows")) << text;  // What goes before depends on the processor.
+  EXPECT_EQ(text.substr(0, text.find("\nkernel: cpu ")),
             "NHWC (2, 4, 5, 3) -> NCHW (2, 3, 4, 5)\n"
             "copy: the elements are uint8, not float16, and scale, mean or std change the values\n"
             "plan: fused: takes uint8 to float16 by (x * scale - mean) / std in float32, per channel; "

@@ -65,9 +65,13 @@ void run(const Part& part, const ValueMap& values, const std::byte* source, std:
     row_kernel(values)(values, {from(), first, part.size()});
   } else {
     const Pieces pieces(part, values, schedule.caching);
+    PrefetchTrial trial(schedule.caching);
     parallel_for(pieces.count(), schedule.threads, [&](std::int64_t begin, std::int64_t end) {
       const DefaultArithmetic arithmetic;
-      Worker(pieces, values, schedule.caching).run(begin, end, source, destination);
+      Worker worker(pieces, values, schedule.caching);
+      trial.run(begin, end, [&](std::int64_t start, std::int64_t stop, bool prefetches) {
+        return worker.run(start, stop, source, destination, prefetches);
+      });
     });
   }
 }
@@ -113,7 +117,7 @@ void convert_each(const FusedPlan& plan, std::int64_t count, std::int64_t buffer
     for (std::int64_t index = begin; index < end; ++index) {
       const auto [source, destination] = locate(index, buffer.get());
       for (std::size_t i = 0; i < tables.size(); ++i) {
-        workers[i].run(0, tables[i].count(), source, destination);
+        workers[i].run(0, tables[i].count(), source, destination, schedule.streams());
       }
       for (const Part& part : plan.parts()) {
         if (part.zeros || is_plain_copy(part, values)) {

@@ -41,9 +41,9 @@ HWY_INLINE hn::Vec<decltype(words)> word(std::int32_t value) { return hn::Set(wo
 
 HWY_INLINE FloatVector load(float /*type*/, const std::byte* from) { return load_lanes(floats, from); }
 
-template <std::integral Byte>
-HWY_INLINE FloatVector load(Byte /*type*/, const std::byte* from) {
-  return hn::ConvertTo(floats, hn::PromoteTo(words, load_lanes(hn::Rebind<Byte, Floats>(), from)));
+template <std::integral Small>
+HWY_INLINE FloatVector load(Small /*type*/, const std::byte* from) {
+  return hn::ConvertTo(floats, hn::PromoteTo(words, load_lanes(hn::Rebind<Small, Floats>(), from)));
 }
 
 HWY_INLINE FloatVector load(element::BFloat16 /*type*/, const std::byte* from) {
@@ -91,17 +91,29 @@ HWY_INLINE void store(float /*type*/, FloatVector low, FloatVector high, std::by
   store_lanes(replace_nan<MayBeNan>(high, element::nan32), to + lanes * sizeof(float), streams);
 }
 
-template <bool MayBeNan, std::integral Byte>
-HWY_INLINE void store(Byte /*type*/, FloatVector low, FloatVector high, std::byte* to, bool /*streams*/) {
+template <bool MayBeNan, std::integral Small>
+HWY_INLINE void store(Small /*type*/, FloatVector low, FloatVector high, std::byte* to, bool streams) {
   // Adding 1.5 * 2^23 rounds to even, and leaves the integer in the low bits.
   const auto whole = [](FloatVector vector) HWY_ATTR {
-    vector = std::is_signed_v<Byte> ? hn::Max(replace_nan<MayBeNan>(vector, 0), hn::Set(floats, -128.0F))
-                                    : hn::IfThenElseZero(hn::Gt(vector, hn::Zero(floats)), vector);
-    vector = hn::Min(vector, hn::Set(floats, std::is_signed_v<Byte> ? 127.0F : 255.0F));
+    using Limits = std::numeric_limits<Small>;
+    vector = Limits::is_signed ? hn::Max(replace_nan<MayBeNan>(vector, 0), hn::Set(floats, Limits::min()))
+                               : hn::IfThenElseZero(hn::Gt(vector, hn::Zero(floats)), vector);
+    vector = hn::Min(vector, hn::Set(floats, Limits::max()));
     return hn::BitCast(words, hn::Add(vector, hn::Set(floats, 0x1.8p23F)));
   };
   const auto pairs = hn::OddEven(hn::BitCast(shorts, hn::ShiftLeft<16>(whole(high))), hn::BitCast(shorts, whole(low)));
-  store_lanes(hn::LowerHalf(unzip<1>(pairs)), to, false);
+  if constexpr (sizeof(Small) == 1) {
+    store_lanes(hn::LowerHalf(unzip<1>(pairs)), to, false);
+  } else {
+    store_lanes(unzip<2>(pairs), to, streams);
+  }
+}
+
+/// `NearestInt` saturates.
+template <bool MayBeNan>
+HWY_INLINE void store(std::int32_t /*type*/, FloatVector low, FloatVector high, std::byte* to, bool streams) {
+  store_lanes(hn::NearestInt(replace_nan<MayBeNan>(low, 0)), to, streams);
+  store_lanes(hn::NearestInt(replace_nan<MayBeNan>(high, 0)), to + lanes * sizeof(float), streams);
 }
 
 template <bool MayBeNan>

@@ -19,6 +19,8 @@ using Stride = std::int64_t FusedLoop::*;
 constexpr std::int64_t min_row = 48;
 /// A short pattern of channels is repeated to this length.
 constexpr std::int64_t min_period = 96;
+/// Shorter rows wait too often for the partly written lines at their ends, so they are streamed through a buffer.
+constexpr std::int64_t min_streamed_row_bytes = 4096;
 
 std::int64_t filled_size(std::span<const FusedLoop> loops) {
   std::int64_t size = 1;
@@ -36,6 +38,11 @@ std::size_t dense_loops(const Loops& loops, Stride side, std::int64_t step = 1) 
     length *= loops[count++].filled;
   }
   return count;
+}
+
+/// The elements that follow each other in the destination.
+std::int64_t stretch_of(const Loops& loops) {
+  return filled_size(std::span(loops).first(dense_loops(loops, &FusedLoop::destination_stride)));
 }
 
 bool has_long_rows(const Loops& loops, Stride side) {
@@ -174,6 +181,8 @@ Piece::Piece(std::vector<FusedLoop> loops, const ValueMap& values, Caching cachi
       out.loops[0].source_stride = -1;
     }
     scatter_from(std::move(out));
+  } else if (caching == Caching::streamed && stretch_of(box.loops) * to < min_streamed_row_bytes) {
+    plan_writes(traffic, box, to);
   }
   source_step = pixel_step(box.loops, values);
   if (source_step == 1 && !has_long_rows(box.loops, &FusedLoop::source_stride)) {

@@ -10,7 +10,7 @@ namespace {
 /// A box grows until both sides have stretches of `long_stretch` bytes, within these bounds on its narrower side.
 constexpr std::int64_t long_stretch = 2048;
 constexpr std::int64_t min_box_bytes = 8 << 10;
-constexpr std::int64_t max_box_bytes = 32 << 10;
+constexpr std::int64_t max_box_bytes = 64 << 10;
 
 /// The bytes that a box covers along one side's fastest loops, and the first of them that it cuts, if any.
 std::pair<std::int64_t, std::optional<std::size_t>> stretch(const Part& part, const Part& box,

@@ -1,10 +1,14 @@
-// Casts among 8-bit integers, 16-bit floats and float32, in vectors. It gives the bits that plan/element.hpp defines.
+// Casts from the types that float32 holds, in one pass. It gives the bits that plan/element.hpp defines.
 #include <algorithm>
 #include <array>
 #include <concepts>
+#include <limits>
 
 #include "cpu/fused/rows.hpp"
 #include "cpu/machine.hpp"
+
+// AVX-512 would add nothing to vectors of this width.
+#define RESTRIDE_WITHOUT_AVX3
 #include "cpu/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -183,13 +187,15 @@ void map_channel(const ValueMap& /*values*/, const Row& row) {
 }
 
 template <class T>
-constexpr bool has_vectors =
-    (sizeof(T) == 1 && !std::is_same_v<T, bool>) || std::is_class_v<T> || std::is_same_v<T, float>;
+constexpr bool has_vectors = (sizeof(T) <= 2 && !std::is_same_v<T, bool>) || std::is_same_v<T, float>;
 
 RowKernel choose_kernel(const ValueMap& values) {
+  if (!values.in_float32() && !values.coefficients().empty()) {
+    return map_batches;
+  }
   return element::visit(values.from(), [&]<class From>(From) {
     return element::visit(values.to(), []<class To>(To) -> RowKernel {
-      if constexpr (has_vectors<From> && has_vectors<To>) {
+      if constexpr (has_vectors<From> && (has_vectors<To> || std::is_same_v<To, std::int32_t>)) {
         return map_vectors<From, To>;
       }
       return map_batches;

@@ -100,7 +100,7 @@ void Worker::map_rows(const Pieces::Place& place, const std::byte* input, std::b
   const Piece& piece = pieces_.shapes()[place.shape];
   const std::byte* table = piece.channels.empty() ? nullptr : coefficients(place);
   const std::int64_t slot_bytes = values_.in_float32() ? sizeof(float) : sizeof(double);
-  const bool streams = caching_ == Caching::streamed && !piece.scatter;
+  const bool streams = caching_ == Caching::streamed && !piece.scatter && !piece.traffic.staged;
   const RowKernel kernel = piece.source_step == 1 ? kernel_ : channel_kernel(values_);
   Pacer pacer(pipeline_);
   for (const Piece::RowStart& start : piece.rows) {
@@ -129,29 +129,35 @@ void Worker::run_piece(const Pieces::Place& place, const std::byte* input, std::
   }
 }
 
-void Worker::run(std::int64_t begin, std::int64_t end, const std::byte* source, std::byte* destination) {
+std::int64_t Worker::run(std::int64_t begin, std::int64_t end, const std::byte* source, std::byte* destination,
+                         bool prefetches) {
   const auto input = [&](const Pieces::Place& place) { return source + place.source * values_.source_type().size(); };
   const auto result = [&](const Pieces::Place& place) {
     return destination + place.destination * values_.destination_type().size();
   };
+  std::int64_t bytes = 0;
   Pieces::Place next = pieces_.place(begin);
   for (std::int64_t index = begin; index < end; ++index) {
     const Pieces::Place place = std::exchange(next, pieces_.place(index + 1));
     const Tile& traffic = pieces_.shapes()[place.shape].traffic;
     std::byte* output = result(place);
-    if (caching_ != Caching::cached && index + 1 < end) {
+    if (prefetches && index + 1 < end) {
       pipeline_.prefetch(pieces_.shapes()[next.shape].traffic, input(next), result(next));
     }
     run_piece(place, input(place), traffic.staged ? outgoing_[index % 2] : output);
     pipeline_.drain();
+    bytes += traffic.bytes;
     if (traffic.staged) {
-      pipeline_.stream(traffic, outgoing_[index % 2], output, false);
+      const bool continued = index + 1 < end && result(next) == output + traffic.writes.bytes &&
+                             pieces_.shapes()[next.shape].traffic.writes.offsets == traffic.writes.offsets;
+      pipeline_.stream(traffic, outgoing_[index % 2], output, continued);
     }
   }
   if (caching_ == Caching::streamed) {
     pipeline_.drain();
     finish_streaming();
   }
+  return bytes;
 }
 
 }  // namespace restride::cpu

@@ -16,7 +16,9 @@ class Worker {
   Worker(const Pieces& pieces, const ValueMap& values, Caching caching);
 
   /// Does the pieces from `begin` to `end`. The pointers are each side's first element.
-  void run(std::int64_t begin, std::int64_t end, const std::byte* source, std::byte* destination);
+  /// Returns their bytes.
+  std::int64_t run(std::int64_t begin, std::int64_t end, const std::byte* source, std::byte* destination,
+                   bool prefetches);
 
  private:
   /// The coefficients of one shape's slots, laid out as a `Row` wants them.

@@ -46,7 +46,8 @@ void unstage(const Tile& tile, const std::byte* buffer, std::byte* destination) 
 void run_tiles(const Tiling& tiling, const Plan& plan, const std::byte* source, std::byte* destination,
                Schedule schedule) {
   const std::byte* source_end = source + source_reach(plan.loops(), plan.run_bytes());
-  const auto copy_range = [&](std::int64_t begin, std::int64_t end) {
+  const auto move = [&](std::int64_t begin, std::int64_t end, bool prefetches) {
+    std::int64_t bytes = 0;
     Buffers temporary;
     Buffers& buffers = thread_is_ending ? temporary : kept.buffers;
     Pipeline pipeline;
@@ -58,7 +59,7 @@ void run_tiles(const Tiling& tiling, const Plan& plan, const std::byte* source, 
       std::byte* output = tile.staged ? staging_memory(buffers[schedule.streams() ? index % 2 : 0], tile) : to;
       position.advance();
       const Tile* next = index + 1 < end ? &tiling.tile(position) : nullptr;
-      if (schedule.caching != Caching::cached && next != nullptr) {
+      if (prefetches && next != nullptr) {
         pipeline.prefetch(*next, source + position.source(), destination + position.destination());
       }
       if (tile.kernel == Kernel::elements) {
@@ -67,6 +68,7 @@ void run_tiles(const Tiling& tiling, const Plan& plan, const std::byte* source, 
         move_vectors(tile, from, source_end, output, pipeline);
       }
       pipeline.drain();
+      bytes += tile.bytes;
       if (tile.staged && schedule.streams()) {
         const bool continued = next != nullptr && destination + position.destination() == to + tile.writes.bytes &&
                                next->writes.offsets == tile.writes.offsets;
@@ -79,7 +81,10 @@ void run_tiles(const Tiling& tiling, const Plan& plan, const std::byte* source, 
       pipeline.drain();
       finish_streaming();
     }
+    return bytes;
   };
+  PrefetchTrial trial(schedule.caching);
+  const auto copy_range = [&](std::int64_t begin, std::int64_t end) { trial.run(begin, end, std::cref(move)); };
   parallel_for(volume(tiling.grid()), schedule.threads, std::cref(copy_range));
 }
 
