@@ -11,9 +11,7 @@ void copy(const Plan& plan, const std::byte* source, std::byte* destination, Dev
     return;
   }
   const DeviceScope scope(device);
-  bool is_box = false;
-  if (0) launch_kernels(problem, [&]<class K>(const K&) { is_box = std::string_view(K::name) == "box"; });
-  if (is_box || reverses_channels(problem)) {
+  if (reverses_channels(problem)) {
     move_piece(as_piece(problem), stream);
   } else {
     launch_kernels(problem, Launcher<Thread>{stream.handle()});

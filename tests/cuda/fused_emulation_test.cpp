@@ -71,7 +71,7 @@ class FusedEmulation : public ::testing::Test {
 
 TEST_F(FusedEmulation, EachUsualPairMatchesTheReferenceInEachKernel) {
   check_all(fused_kernel_cases());
-  EXPECT_TRUE(memory.launches.contains("tile") && memory.launches.contains("planes"));
+  EXPECT_TRUE(memory.launches.contains("tile") && memory.launches.contains("pixels"));
 }
 
 TEST_F(FusedEmulation, RandomCasesMatchTheReference) {
@@ -100,6 +100,12 @@ TEST_F(FusedEmulation, PartsCutIntoSeveralLaunchesMatchTheReference) {
 TEST_F(FusedEmulation, ImagesMatchTheReference) {
   check_all(image_cases());
   check_all(image_cases(1195));  // Planes of whole vectors.
+}
+
+TEST_F(FusedEmulation, WindowsOfPixelsMatchTheReference) {
+  for (const FusedCase& test : pixel_cases()) {
+    ASSERT_EQ(route(test), "pixels") << test.to_string();
+  }
 }
 
 TEST_F(FusedEmulation, ManyChannelsMatchTheReference) { check_all(many_channel_cases()); }
@@ -135,8 +141,8 @@ TEST_F(FusedEmulation, TheReciprocalIgnoresTheCallersRoundingMode) {
 TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
   const std::array<std::int64_t, 4> image{2, 3, 20, 24};
   const FusedCase to_planes = dense_case("NCHW@NHWC", u8, "NCHW", f16, image, true);
-  EXPECT_EQ(route(to_planes), "planes");
-  EXPECT_EQ(route(with_flipped_channels(to_planes)), "planes");
+  EXPECT_EQ(route(to_planes), "pixels");
+  EXPECT_EQ(route(with_flipped_channels(to_planes)), "pixels");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, {1, 3, 77, 79}, false)), "tile");
   EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "tile");
   EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW@NHWC", u8, {2, 3, 31, 33}, true)), "tile");
@@ -147,7 +153,7 @@ TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
   FusedCase more_planes = to_planes;
   more_planes.transform.pad = {{'C', 4}};
   more_planes.destination = Layout(Format("NCHW"), {2, 4, 20, 24});
-  EXPECT_EQ(route(more_planes), "planes, tile");
+  EXPECT_EQ(route(more_planes), "pixels, tile");
 }
 
 TEST_F(FusedEmulation, FullSizeTilesMoveMostlyWholeChunks) {
@@ -188,7 +194,7 @@ TEST_F(FusedEmulation, OffsetsHave64Bits) {
       EXPECT_EQ(std::memcmp(destination + 2 * far, expected.data() + 6 * width, 6 * width), 0);
     }
   }
-  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"planes", 2}, {"tile", 4}}));
+  EXPECT_EQ(memory.launches, (std::map<std::string, int>{{"pixels", 2}, {"tile", 4}}));
 }
 
 TEST_F(FusedEmulation, PlainCopiesThatReverseChannelsMatchTheReference) {

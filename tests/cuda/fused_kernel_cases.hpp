@@ -41,9 +41,34 @@ inline std::vector<std::pair<DType, DType>> usual_pairs() {
   return pairs;
 }
 
+/// Windows of images that go from packed bytes to a wider type, at each alignment, or back.
+inline std::vector<FusedCase> pixel_cases() {
+  std::vector<FusedCase> cases;
+  const DType bytes("u8");
+  for (const std::int64_t channels : {3, 4}) {
+    const std::array<std::int64_t, 4> extents{2, channels, 29, 40};
+    const auto window = [&](const char* format, std::int64_t margin, char flipped) {
+      return Layout(Format(format), {2, channels, 29, 40 + margin}).slice('W', {margin}).layout.flip(flipped).layout;
+    };
+    for (const char* wide : {"f16", "bf16", "i16", "f32"}) {
+      for (int shift = 0; shift < 4; ++shift) {
+        for (const char* result : {"NCHW", "NCHW@NHWC"}) {
+          FusedCase& test = cases.emplace_back(dense_case("NCHW@NHWC", bytes, result, DType(wide), extents, true));
+          test.source = window("NCHW@NHWC", 3 * shift, std::string_view(result) == "NCHW" && shift == 1 ? 'C' : 'H');
+          test.source_shift = shift;
+        }
+        FusedCase& back = cases.emplace_back(
+            dense_case("NCHW", DType(wide), "NCHW@NHWC", shift < 3 ? bytes : DType("i8"), extents, true));
+        back.source = shift == 0 ? back.source : window("NCHW", 8 * shift, "NCHN"[shift]);
+      }
+    }
+  }
+  return cases;
+}
+
 /// Cases that reach each usual pair in each kernel, with and without coefficients.
 inline std::vector<FusedCase> fused_kernel_cases() {
-  std::vector<FusedCase> cases;
+  std::vector<FusedCase> cases = pixel_cases();
   for (const auto& [from, to] : usual_pairs()) {
     for (const bool normalizes : {false, true}) {
       if (from == to && !normalizes) {

@@ -210,7 +210,7 @@ def test_large_transfers_pass_through_the_ring(source, target):
 
 def test_explain_names_the_kernels_and_the_type_that_crosses():
     pixels = restride.wrap(np.zeros((2, 32, 48, 3), "u1"), "NHWC")
-    assert restride.explain(pixels, "NCHW", dtype="float16", device="cuda").kernel == "upload as uint8; gpu planes"
+    assert restride.explain(pixels, "NCHW", dtype="float16", device="cuda").kernel == "upload as uint8; gpu pixels"
     wide = restride.wrap(np.zeros((64, 96)), "HW")
     assert (
         restride.explain(wide, "WH", dtype="float32", device="cuda").kernel
@@ -218,3 +218,11 @@ def test_explain_names_the_kernels_and_the_type_that_crosses():
     )
     assert restride.explain(wide[:, :48], "HW").kernel == "cpu rows"
     assert restride.explain(pixels, "NCHW").kernel in {"cpu split", "cpu elements"}
+
+
+def test_torch_example_makes_the_batch_of_the_default_collate(torch, run_example):
+    example = run_example("data_loader.py")
+    batch, labels = example["collate"](example["samples"][:3], start={"H": 5, "W": 7}, flip={"W": True})
+    crops = torch.stack([image[5:229, 7:231].permute(2, 0, 1).flip(2) for image in example["images"][:3]])
+    torch.testing.assert_close(batch, (crops / 255 - example["Augmented"].mean) / example["Augmented"].std)
+    assert labels.tolist() == [0, 1, 2]

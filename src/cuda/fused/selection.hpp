@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cuda/fused/elements.hpp"
-#include "cuda/fused/planes.hpp"
+#include "cuda/fused/pixels.hpp"
 #include "cuda/fused/tile.hpp"
 
 namespace restride::cuda {
@@ -35,6 +35,25 @@ void launch_moves(const Piece& whole, const Launch& launch, std::int64_t launch_
   }
 }
 
+/// From bytes, the kernel has only uint8 and the quick division. A cast alone into bytes needs no arithmetic.
+inline bool suits_pixels(const PixelShape& shape, const ValueMap& values, std::int64_t first, std::int64_t count) {
+  return shape.way == PixelShape::Way::join
+             ? !values.coefficients().empty()
+             : values.from() == Number::u8 && SingleMap(values, first, count).division == SingleMap::Division::quick;
+}
+
+template <class Launch>
+void launch_pixels(const PixelShape& shape, const SingleMap& map, std::int64_t wide, const Launch& launch) {
+  with_constant<0, 1, 2>(static_cast<int>(shape.way), [&](auto way) {
+    with_constant<2, 4>(wide, [&](auto size) {
+      with_constant<3, 4>(shape.channels, [&](auto channels) {
+        launch(PixelKernel<PixelShape::Way{decltype(way)::value}, decltype(size)::value, decltype(channels)::value>{
+            shape, map});
+      });
+    });
+  });
+}
+
 /// The coefficients travel as parameters, so many channels take several launches.
 template <class Launch>
 void launch_casts(Piece piece, const ValueMap& values, const Launch& launch, std::int64_t launch_elements) {
@@ -42,15 +61,12 @@ void launch_casts(Piece piece, const ValueMap& values, const Launch& launch, std
   for (Part& part : cut_for_launches(piece.part, launch_elements, channels)) {
     piece.part = std::move(part);
     const auto [first, count] = ChannelRange(piece.part);
-    const auto planes = values.from() == Number::u8 && values.in_float32() ? PlanesShape::fit(piece) : std::nullopt;
+    const auto pixels = values.in_float32() ? PixelShape::fit(piece) : std::nullopt;
     if (piece.part.zeros) {
       launch_moves(piece, launch, launch_elements);
-    } else if (planes && SingleMap(values, first, count).division == SingleMap::Division::quick) {
-      with_constant<2, 4>(piece.destination_size, [&](auto size) {
-        with_constant<3, 4>(planes->channels, [&](auto pixel) {
-          launch(PlanesKernel<decltype(size)::value, decltype(pixel)::value>{*planes, {values, first, count}});
-        });
-      });
+    } else if (pixels && suits_pixels(*pixels, values, first, count)) {
+      launch_pixels(*pixels, SingleMap(values, first, count), std::max(piece.source_size, piece.destination_size),
+                    launch);
     } else if (values.coefficients().empty()) {
       launch_map(piece, CastMap(values), launch);
     } else if (values.in_float32()) {

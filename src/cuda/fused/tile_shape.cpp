@@ -11,8 +11,9 @@ namespace {
 
 /// Leaves room for several blocks on a multiprocessor, so that some fetch while others compute.
 constexpr std::int64_t max_shared_bytes = 44 << 10;
+constexpr std::int64_t max_close_pixel_elements = 512;
 /// What a tile reads and writes in all.
-constexpr std::int64_t tile_traffic = 49152;
+constexpr std::int64_t tile_traffic = 48 << 10;
 /// A small piece takes smaller tiles, so that there are about this many.
 constexpr std::int64_t wanted_blocks = 512;
 /// A gap in the source that is shorter than a sector is fetched anyway.
@@ -76,7 +77,7 @@ class Tiler {
   [[nodiscard]] std::int64_t most_in_pixel() const {
     const FusedLoop& inner = spans_[0].loop;
     const bool is_close = line_ == 0 && std::abs(inner.source_stride) <= max_gap && inner.extent % group_ == 0;
-    return is_close ? 512 : max_pixel_elements;
+    return is_close ? max_close_pixel_elements : max_pixel_elements;
   }
 
   /// The source's fastest loop that the tile can take more of, or null.
@@ -112,7 +113,7 @@ class Tiler {
     for (std::int64_t elements = pixel_; 4 * elements <= 3 * budget;) {
       Span* next = source_frontier();
       if (!line.is_whole() &&
-          (next == nullptr || 4 * line.tile * pixel_ * size_ <= 4 * next->tile * std::abs(next->loop.source_stride) ||
+          (next == nullptr || line.tile * pixel_ * size_ <= next->tile * std::abs(next->loop.source_stride) ||
            line.tile * pixel_ < 8 * group_)) {
         next = &line;
       }
@@ -228,8 +229,8 @@ class Tiler {
         shape.all_rows = static_cast<std::uint32_t>(shape.rows.size / span.tile * span.loop.extent);
       }
     }
-    for (std::int64_t k = 0; k < std::ssize(spans_); ++k) {
-      if (const std::int64_t i = 0 ? by_source_[k] : k; i > line_ && spans_[i].tile == 1) {
+    for (std::int64_t i = line_ + 1; i < std::ssize(spans_); ++i) {
+      if (spans_[i].tile == 1) {
         shape.wheels[shape.wheel_count++] = Wheel(spans_[i].loop);
       }
     }

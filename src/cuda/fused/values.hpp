@@ -110,7 +110,7 @@ RESTRIDE_KERNEL_CODE void decode_as(const Read& read, Wide (&values)[Count]) {
     } else if constexpr (std::is_class_v<From>) {
       values[i] = element::to_float(From{read(i, std::uint16_t{})});
     } else {
-      values[i] = static_cast<Wide>(read(i, From{}));
+      values[i] = static_cast<Wide>(read(i, From{}));  // NOLINT(bugprone-signed-char-misuse): int8 is a number.
     }
   }
 }
