@@ -55,25 +55,28 @@ class Pool {
     return data;
   }
 
-  /// CUDA applies the pool's bound only when a stream is synchronised, which may never happen.
+  /// CUDA applies the pool's bound only when a stream is synchronised, which may never happen. So past the bound, all
+  /// that is unused goes back: CUDA would keep a large block whole rather than fall below a remainder.
   void give_back(void* data, std::size_t bytes, Stream stream) {
     std::unique_lock lock(mutex_);
     used_ -= bytes;
-    const bool has_excess = peak_ - used_ > kept_;
-    peak_ = std::min(peak_, used_ + kept_);
+    const bool trims = peak_ - used_ > kept_ && capture_of(stream) == Capture::none;
+    peak_ = trims ? used_ : peak_;
     lock.unlock();
     check(cudaFreeAsync(data, stream.handle()), "free GPU memory");
-    if (has_excess) {
-      cuda::keep_alive(on_release([this] { trim(kept_); }), device_, stream);
+    if (trims) {
+      const std::shared_ptr<CUevent_st> freed = make_event();
+      check(cudaEventRecord(freed.get(), stream.handle()), "mark the stream");
+      const auto when_passed = [this, freed] {
+        // This returns at once. Until the host has waited for it, CUDA may count the block as used.
+        check(cudaEventSynchronize(freed.get()), "wait for the memory's last use");
+        trim();
+      };
+      cuda::keep_alive(on_release(when_passed), device_, stream);
     }
   }
 
-  void trim(std::size_t spare) {
-    std::unique_lock lock(mutex_);
-    const std::size_t kept = used_ + spare;
-    lock.unlock();
-    check(cudaMemPoolTrimTo(pool_, kept), "trim the memory pool");
-  }
+  void trim() { check(cudaMemPoolTrimTo(pool_, 0), "trim the memory pool"); }
 
   /// Keeps a block that was dropped while its stream was being captured, until that stream is next seen.
   void defer(std::shared_ptr<Block> block, Stream stream) {
@@ -225,7 +228,7 @@ void trim_memory(Device device) {
   check(cudaDeviceSynchronize(), "wait for the GPU");
   free_unordered();
   if (pool.exists()) {
-    pool.trim(0);
+    pool.trim();
   }
 }
 

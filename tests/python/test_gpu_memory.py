@@ -1,5 +1,6 @@
 """Whose memory a result takes, and what dropping it may not disturb. What could crash runs in a process of its own."""
 
+import gc
 import threading
 import time
 
@@ -68,6 +69,7 @@ def test_dropping_tensors_leaves_a_capture_alone(torch, cupy, elsewhere):
     held += [restride.wrap(x, "NCHW").to("NHWC") for x in (torch.rand(SHAPE, device="cuda"), cupy.ones(SHAPE))]
     held += [torch.from_dlpack(own.to("WHCN"))]
     del own
+    gc.collect()  # Other libraries' garbage would ruin the capture.
     x, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream):
         y = x + 1
