@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any, Literal, TypeVar
 
+from restride import _steps
+
 T = TypeVar("T")
 
 
@@ -42,4 +44,12 @@ def contiguous(x: T, order: Literal["C", "F", "channels_last"] = "C", *, dtype: 
 
     "channels_last" makes axis 1 the fastest. A cast gives the values that x's own library gives.
     """
+    torch: Any = sys.modules.get("torch")
+    # A small copy takes only microseconds, so each further call in Python would show.
+    if torch is not None and type(x) is torch.Tensor and order == "C" and dtype is None:
+        tensor: Any = x
+        if not torch.compiler.is_dynamo_compiling() and tensor.nbytes < (
+            _steps.LEAST_ON_GPU * tensor.itemsize if tensor.is_cuda else _steps.LEAST_ON_HOST
+        ):
+            return tensor.contiguous()  # type: ignore[no-any-return]
     return _library(x, "contiguous").contiguous(x, order, dtype)  # type: ignore[no-any-return]

@@ -14,7 +14,7 @@ Integers: TypeAlias = tuple[int, ...]
 Side: TypeAlias = tuple[tuple[str, ...], ...]
 
 # Below these counts of elements the library's own copy is the faster, because its call costs less.
-LEAST_ON_HOST, LEAST_ON_GPU = 1 << 16, 3 << 19
+LEAST_ON_HOST, LEAST_ON_GPU = 1 << 16, 3 << 20
 
 
 class Steps(NamedTuple):
