@@ -39,3 +39,20 @@ function(restride_limit_exports target)
   target_link_options(${target} PRIVATE LINKER:--version-script=${restride_exports} LINKER:-Bsymbolic-functions)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${restride_exports})
 endfunction()
+
+# restride_compile_by_folder(TARGET [APART_REGEX]) compiles the sources of each folder as one, except those whose path
+# matches. That is up to three times as fast, as they share the standard library's templates. So they share their unnamed
+# namespace too.
+function(restride_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
+    if(NOT ARGV1 OR NOT path MATCHES "${ARGV1}")
+      cmake_path(GET path PARENT_PATH folder)
+      string(MAKE_C_IDENTIFIER "in_${folder}" group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()

@@ -62,16 +62,7 @@ foreach(format IN LISTS formats)
 endforeach()
 add_subdirectory(preview)
 
-# The files of one folder are compiled as one, which is three times as fast, as they share the standard library's
-# templates. So they share their unnamed namespace too.
-get_target_property(sources restride_files_internal SOURCES)
-foreach(source IN LISTS sources)
-  cmake_path(ABSOLUTE_PATH source)
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-endforeach()
-set_target_properties(restride_files_internal PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+restride_compile_by_folder(restride_files_internal)
 
 add_library(restride_files SHARED
   calls/batch.cpp calls/convert.cpp calls/inspect.cpp calls/load.cpp calls/save.cpp

@@ -52,7 +52,7 @@ void keep_alive(std::shared_ptr<void> owner, Device device, Stream stream);
 class RESTRIDE_API DeviceScope {
  public:
   explicit DeviceScope(Device device);
-  ~DeviceScope();
+  ~DeviceScope();  // NOLINT(performance-trivially-destructible): not with a real GPU.
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
 

@@ -26,6 +26,10 @@ add_library(restride_cudnn_internal OBJECT
   ops/attention/arrangement.cpp
   ops/attention/attention.cpp
   ops/attention/descriptor.cpp
+  ops/attention/dot_product.cpp
+  ops/attention/flash.cpp
+  ops/attention/flash_graph.cpp
+  ops/attention/projected.cpp
   ops/attention/pytorch.cpp
   ops/attention/spec.cpp
   ops/attention/steps.cpp
@@ -39,6 +43,7 @@ add_library(restride_cudnn_internal OBJECT
   ops/ctc.cpp
   ops/dropout.cpp
   ops/elementwise.cpp
+  ops/norms.cpp
   ops/pointwise.cpp
   ops/pooling.cpp
   ops/reduction.cpp
@@ -54,6 +59,7 @@ add_library(restride_cudnn_internal OBJECT
   ops/transform/rearrangement.cpp
   ops/transform/transform.cpp)
 restride_configure_target(restride_cudnn_internal)
+restride_compile_by_folder(restride_cudnn_internal)
 target_include_directories(restride_cudnn_internal PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(restride_cudnn_internal SYSTEM PUBLIC ${RESTRIDE_CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(restride_cudnn_internal PUBLIC restride::restride ${CMAKE_DL_LIBS})

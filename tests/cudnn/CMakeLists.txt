@@ -20,6 +20,6 @@ restride_add_cudnn_test(cudnn_test call_test.cpp convolution_test.cpp convolutio
   convolution_route_test.cpp int8_test.cpp patches_test.cpp pooling_test.cpp transform_test.cpp)
 restride_add_cudnn_test(cudnn_rnn_test rnn_gradient_test.cpp rnn_reference.cpp rnn_test.cpp rnn_weights_test.cpp)
 restride_add_cudnn_test(cudnn_layers_test activation_test.cpp batch_norm_test.cpp dropout_test.cpp elementwise_test.cpp
-  reduction_test.cpp softmax_test.cpp)
+  norms_test.cpp reduction_test.cpp softmax_test.cpp)
 restride_add_cudnn_test(cudnn_sequence_test attention_reference.cpp attention_test.cpp attention_weights_test.cpp
-  ctc_test.cpp)
+  ctc_test.cpp dot_product_test.cpp)

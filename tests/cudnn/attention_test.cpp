@@ -122,6 +122,61 @@ TEST_F(SanitizedAttention, DecodesStepByStepIntoOneTensor) {
   }
 }
 
+TEST_F(Attention, GivesTheSameThroughFlashAttention) {
+  const auto check = [&](const AttentionLayer& layer, const AttentionOptions& options, const char* format) {
+    Explanation report;
+    const Tensor y = attention(upload(q, format, f16), upload(k, format, f16), upload(v, format, f16), layer.weights,
+                               options, {.report = &report});
+    HostArray expected = layer.reference(q, k, v, options);
+    if (options.step) {
+      expected = download(upload(expected, "NBTC", f64).slice('T', {options.step, *options.step + 1}));
+    }
+    EXPECT_TRUE(agrees(download(y), expected, 2 * tolerance(f16), tolerance(f16))) << report.to_string();
+    EXPECT_EQ(report.kernel, gpu_is_simulated() ? "cuDNN" : "cuDNN's flash attention");
+  };
+  const AttentionLayer layer({3, 16, 8, 24, 8, 8, 16, 16, true, f16});
+  for (const std::int64_t steps : {11, 12, 13}) {  // The later ones are padded.
+    const std::int64_t key_beams = steps == 12 ? 1 : 2;
+    q = HostArray::random("NBTC", {3, 2, steps, 16}, f16, 1);
+    k = HostArray::random("NBTC", {3, key_beams, steps + 8, 8}, f16, 2);
+    v = HostArray::random("NBTC", {3, key_beams, steps + 8, 24}, f16, 3);
+    check(layer, {}, "NBTC");
+    check(layer,
+          {.residual = upload(q, "NBTC", f16), .query_lengths = {4, 11, 1}, .key_lengths = {9, 2, 19}, .causal = true},
+          "TNBC");
+    check(layer, {.query_lengths = {4, 11, 1}, .causal = true, .step = 3}, "BNTC");
+  }
+  check(AttentionLayer({3, 16, 8, 24, 8, 0, 0, 0, false, f16}), {.scale = 0.5}, "NBTC");
+}
+
+TEST_F(Attention, GrowingKeysShareTheirKernels) {
+  const AttentionLayer layer({7, 16, 8, 24, 8, 8, 8, 16, false, f16});
+  q = HostArray::random("NBTC", {1, 1, 1, 16}, f16, 1);
+  for (std::int64_t steps = 20; steps < 24; ++steps) {
+    k = HostArray::random("NBTC", {1, 1, steps, 8}, f16, 2);
+    v = HostArray::random("NBTC", {1, 1, steps, 24}, f16, 3);
+    Explanation report;
+    const Tensor y = attention(upload(q, "NBTC", f16), upload(k, "NBTC", f16), upload(v, "NBTC", f16), layer.weights,
+                               {}, {.report = &report});
+    EXPECT_TRUE(agrees(download(y), layer.reference(q, k, v), 2 * tolerance(f16), tolerance(f16)));
+    EXPECT_EQ(report.staged_count() > 0, steps > 20 && !gpu_is_simulated()) << report.to_string();
+  }
+}
+
+TEST_F(Attention, ProjectsOneSequenceThreeWays) {
+  for (const bool bias : {false, true}) {
+    const AttentionLayer layer({bias ? 3 : 5, 16, 16, 16, 8, 8, 8, 32, bias, f16});
+    q = HostArray::random("NBTC", {3, 1, 11, 16}, f16, 1);
+    k = HostArray::random("NBTC", {3, 1, 19, 16}, f16, 2);
+    const Tensor own = upload(q, "NBTC", f16);
+    const Tensor other = upload(k, "NBTC", f16);
+    EXPECT_TRUE(agrees(download(attention(own, own, own, layer.weights)), layer.reference(q, q, q), 2 * tolerance(f16),
+                       tolerance(f16)));
+    EXPECT_TRUE(agrees(download(attention(own, other, other, layer.weights)), layer.reference(q, k, k),
+                       2 * tolerance(f16), tolerance(f16)));
+  }
+}
+
 TEST_F(Attention, AxesMayBeAbsentOrHaveOtherLetters) {
   const AttentionLayer layer(projected(f32));
   q = HostArray::random("NBTC", {2, 1, 1, 8}, f16, 7);

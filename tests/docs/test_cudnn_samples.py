@@ -1,5 +1,7 @@
 """The manual's Python that calls cuDNN, against NumPy and against PyTorch on the CPU."""
 
+import os
+
 import numpy as np
 import pytest
 from cudnn_support import assert_close, download, random, upload
@@ -40,6 +42,31 @@ def test_layers(cudnn):
     assert_close(sample.features, "NC", features)
     assert_close(sample.best, "N", np.exp(features).max(1) / np.exp(features).sum(1))
     assert download(sample.classes, "N").tolist() == features.argmax(1).tolist()
+
+
+def test_norms(cudnn):
+    x, scale, bias = floats(3, 4, 5, 7), floats(4), floats(4, seed=1)
+    operands = {"x": upload(x, "NCHW", "WHCN"), "scale": upload(scale, "C"), "bias": upload(bias, "C")}
+    sample = run("cudnn-layers.layer-rms-and-group-norm.python", cudnn=cudnn, **operands)
+
+    def normalised(values, axis):
+        standard = (values - values.mean(axis, keepdims=True)) / np.sqrt(values.var(axis, keepdims=True) + 1e-5)
+        return standard.reshape(x.shape) * scale[:, None, None] + bias[:, None, None]
+
+    y = normalised(normalised(x, 1).reshape(3, 2, -1), 2)
+    assert_close(sample.y, "NCHW", y)
+    assert_close(sample.dscale, "C", (y * x / np.sqrt((x * x).mean(1, keepdims=True) + 1e-5)).sum((0, 2, 3)))
+
+
+@pytest.mark.skipif(os.environ.get("RESTRIDE_SIMULATED_GPU") == "1", reason="flash attention needs a real GPU")
+def test_dot_product_attention():
+    fused = random(2, 9, 3, 4, 8, dtype="float16")
+    sample = run(
+        "cudnn-sequences.scaled-dot-product-attention.python", restride=restride, projected=upload(fused, "NTPHC")
+    )
+    q, k, v = fused.astype("float64").transpose(2, 0, 3, 1, 4)
+    weights = np.tril(np.exp(q @ k.swapaxes(2, 3) / np.sqrt(8)))
+    np.testing.assert_allclose(download(sample.y, "NHTC"), weights / weights.sum(3, keepdims=True) @ v, atol=5e-3)
 
 
 def test_an_lstm_trains(cpu_torch):

@@ -34,6 +34,12 @@ def test_casting_normalising_and_padding():
     assert_allclose(sample.wide, np.pad(expected, [(0, 0)] * 3 + [(0, 5)]), atol=2e-3)
 
 
+def test_batches():
+    sample = run("transforms.batches.python", restride=restride, np=np)
+    assert_array_equal(sample.batch, np.zeros((3, 3, 32, 32), "uint8"), strict=True)
+    assert restride.stack(sample.photos, "HWC", "NCHW", **sample.windows).shape == (2, 3, 224, 224)
+
+
 def test_blocks_go_to_torch_and_back(torch):
     planes = np.random.default_rng(0).random((2, 17, 9, 5))
     sample = run("python.blocked-formats.python", restride=restride, torch=torch, planes=planes)

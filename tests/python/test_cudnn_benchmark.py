@@ -38,10 +38,11 @@ def test_every_call_gets_a_row(tools, capsys):
         cases.each(cases.convolutions, ["tiny"], [layer], [cases.SINGLE], ["NCHW", "WHCN"]),
         cases.batch_norm((2, 3, 4, 5), cases.SINGLE, "NHWC"),
         cases.simple_layers((9, 20, 14, 16), cases.SINGLE, "NCHW"),
+        cases.norms((2, 64, 3, 5), cases.SINGLE, "NHWC"),
     )
     bench.run("tiny", calls, lists_all=True)
     *rows, total = capsys.readouterr().out.splitlines()
-    assert len(rows) == 6 + 2 + 12 and total.startswith("tiny: 20 calls")
+    assert len(rows) == 6 + 2 + 12 + 6 and total.startswith("tiny: 26 calls")
     assert total.endswith(f"worst {min(float(row.split('x')[0]) for row in rows):.2f}")
 
 

@@ -69,7 +69,7 @@ def test_help_shows_the_options(cudnn):
 def test_each_parameter_reaches_the_option_of_its_name(cudnn):
     """The extension reads them by position, and names the one that it cannot read."""
     tensor, vector = restride.wrap(X, "NCHW"), restride.wrap(X[0, :, 0, 0], "C")
-    known = {"labels": [[1]], "probability": 0.5, "factor": 2, "alpha": 2, "axes": "C"}
+    known = {"labels": [[1]], "probability": 0.5, "factor": 2, "alpha": 2, "axes": "C", "groups": 2}
     checked = 0
     for function in (getattr(cudnn, name) for name in cudnn.__all__):
         if not hasattr(function, "__signature__") or function.__name__.startswith(("rnn", "attention", "prepare")):

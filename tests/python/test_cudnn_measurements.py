@@ -1,4 +1,4 @@
-"""The file in which `measure=True` keeps its winners. A process that measures adds lines, and one that recalls does not."""
+"""The file in which `measure=True` keeps its winners. Measuring adds lines to it, and recalling does not."""
 
 import pytest
 
@@ -8,7 +8,8 @@ CONVOLVE = """
 import os, numpy as np, restride
 from restride import cudnn
 {choose}
-x, w = np.random.default_rng(1).integers(-3, 4, (2, {channels}, 7, 9)), np.arange(-30, 30).reshape(10, 1, 3, 2).repeat({channels}, 1)
+x = np.random.default_rng(1).integers(-3, 4, (2, {channels}, 7, 9))
+w = np.arange(-30, 30).reshape(10, 1, 3, 2).repeat({channels}, 1)
 a, b = (restride.wrap(t.astype("float32"), axes).to(axes, device="cuda") for t, axes in [(x, "NCHW"), (w, "OIHW")])
 y = cudnn.convolution(a, b, measure=True, report=lambda report: print(report.route))
 expected = np.einsum("nchwij,ocij->nohw", np.lib.stride_tricks.sliding_window_view(x, (3, 2), axis=(2, 3)), w)

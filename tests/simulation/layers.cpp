@@ -2,9 +2,11 @@
 #include <cstring>
 #include <vector>
 
-#include "cuda/layers/batch_norm.hpp"
+#include "cuda/layers/channel_norm.hpp"
 #include "cuda/layers/depthwise.hpp"
 #include "cuda/layers/dropout.hpp"
+#include "cuda/layers/layer_norm.hpp"
+#include "cuda/layers/lengths.hpp"
 #include "cuda/layers/patches.hpp"
 #include "cuda/layers/pointwise.hpp"
 #include "simulation/device_memory.hpp"
@@ -23,11 +25,14 @@ void queue(const Work& work, const Scratch& scratch, Stream) {
   });
 }
 
-template void queue(const BatchNorm&, const Scratch&, Stream);
+template void queue(const ChannelNorm&, const Scratch&, Stream);
 template void queue(const Depthwise&, const Scratch&, Stream);
 template void queue(const Dropout&, const Scratch&, Stream);
+template void queue(const LayerNorm&, const Scratch&, Stream);
+template void queue(const Lengths&, const Scratch&, Stream);
 template void queue(const Patches&, const Scratch&, Stream);
 template void queue(const Pointwise&, const Scratch&, Stream);
 template void queue(const Reduction&, const Scratch&, Stream);
+template void queue(const Tails&, const Scratch&, Stream);
 
 }  // namespace restride::cuda

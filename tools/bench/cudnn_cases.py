@@ -41,7 +41,7 @@ def axes_of(shape: Shape) -> str:
 
 def stored(tensor: torch.Tensor, order: str) -> torch.Tensor:
     """The same subscripts, dense in `order`. It copies only if it must."""
-    axes = axes_of(tensor.shape)
+    axes = "NHTC" if "T" in order else axes_of(tensor.shape)
     return tensor.permute(*map(axes.index, order)).contiguous().permute(*map(order.index, axes))
 
 
@@ -156,6 +156,63 @@ def lstm(steps: int, batch: int, size: int) -> Iterator[Comparison]:
     yield Comparison(f"LSTM {tuple(x.shape)}", lambda: cudnn.rnn(a, weights).y, lambda: network(x)[0])
 
 
+def norms(shape: Shape, dtype: torch.dtype, order: str) -> Iterator[Comparison]:
+    x, dy, channels = noise(shape, dtype, order), noise(shape, dtype, order), shape[1]
+    scale, bias = (torch.randn(channels, device=DEVICE, dtype=dtype) for _ in range(2))
+    a, d, s, b = wrap(x, "NCHW"), wrap(dy, "NCHW"), wrap(scale, "C"), wrap(bias, "C")
+
+    def over_channels(norm: Callable[..., torch.Tensor], x: torch.Tensor, *weights: torch.Tensor) -> torch.Tensor:
+        return norm(x.permute(0, 2, 3, 1), (channels,), *weights, eps=1e-5).permute(0, 3, 1, 2)
+
+    def both(name: str, sets: str | int, count: int, theirs: Callable[..., torch.Tensor]) -> Iterator[Comparison]:
+        label, given = f"{name} {order} {str(dtype)[6:]} {shape}", (x, scale, bias)[: count + 1]
+        yield Comparison(
+            label, partial(getattr(cudnn, name), a, sets, *(s, b)[:count]), kept_in(order, partial(theirs, *given))
+        )
+        leaves, gradient = [tensor.detach().requires_grad_() for tensor in given], getattr(cudnn, f"{name}_gradient")
+        backward = partial(torch.autograd.grad, theirs(*leaves), leaves, dy, retain_graph=True)
+        yield Comparison(
+            f"gradient of {label}", lambda: gradient(a, d, sets, s)[0], kept_in(order, lambda: backward()[0])
+        )
+
+    yield from both("layer_norm", "C", 2, partial(over_channels, functional.layer_norm))
+    yield from both("rms_norm", "C", 1, partial(over_channels, functional.rms_norm))
+    yield from both("group_norm", 32, 2, lambda x, *weights: functional.group_norm(x, 32, *weights))
+
+
+def attention(shape: Shape, causal: bool, order: str) -> Iterator[Comparison]:
+    q, k, v, dy = (noise(shape, BRAIN, order) for _ in range(4))
+    views, d, label = [wrap(t, "NHTC") for t in (q, k, v)], wrap(dy, "NHTC"), f"{order} {shape}{' causal' * causal}"
+    theirs = partial(functional.scaled_dot_product_attention, is_causal=causal)
+    yield Comparison(
+        label, partial(cudnn.scaled_dot_product_attention, *views, causal), kept_in(order, partial(theirs, q, k, v))
+    )
+    y, statistics = cudnn.scaled_dot_product_attention_training(*views, causal)
+    leaves = [tensor.detach().requires_grad_() for tensor in (q, k, v)]
+    backward = partial(torch.autograd.grad, theirs(*leaves), leaves, dy, retain_graph=True)
+    yield Comparison(
+        f"gradient {label}",
+        lambda: cudnn.scaled_dot_product_attention_gradient(*views, y, d, statistics, causal)[0],
+        kept_in(order, lambda: backward()[0]),
+    )
+
+
+def attention_layer(sizes: tuple[int, int]) -> Iterator[Comparison]:
+    """Beside PyTorch's fastest form: one fused projection, its own flash attention, and the last projection."""
+    layer = torch.nn.MultiheadAttention(768, 12, device=DEVICE, dtype=HALF).requires_grad_(False)
+    x = torch.randn(*sizes, 768, device=DEVICE, dtype=HALF)
+    heads = {f"{name}_projection": 64 for name in ("query", "key", "value")}
+    weights, a = cudnn.AttentionWeights(12, 768, **heads, output_projection=768, dtype="float16"), wrap(x, "NTC")
+    weights.load_pytorch(layer.state_dict())
+
+    def theirs() -> torch.Tensor:
+        parts = functional.linear(x, layer.in_proj_weight, layer.in_proj_bias).view(*sizes, 3, 12, 64)
+        y = functional.scaled_dot_product_attention(*parts.permute(2, 0, 3, 1, 4))
+        return layer.out_proj(y.transpose(1, 2).reshape(x.shape))
+
+    yield Comparison(f"12 heads {tuple(x.shape)}", partial(cudnn.attention, a, a, a, weights), theirs)
+
+
 def each(cases: Callable[..., Iterator[Comparison]], *choices: Iterable[object]) -> Iterator[Comparison]:
     for arguments in itertools.product(*choices):
         yield from cases(*arguments)
@@ -179,6 +236,7 @@ ONE_OF_EACH_KIND = [
     Layer((128, 96, 56, 56), (96, 1, 7, 7), padding=(3, 3), groups=96),
     Layer(IMAGES, (64, 3, 7, 7), (2, 2), (3, 3)),
 ]
+HEADS = [(32, 12, 197, 64), (8, 16, 1024, 64), (2, 16, 4096, 128)]
 GROUPS: dict[str, Callable[[], Iterator[Comparison]]] = {
     "networks": partial(networks, NETWORKS, slice(12)),
     "deep-layers": partial(networks, NETWORKS, slice(12, 24)),
@@ -192,4 +250,11 @@ GROUPS: dict[str, Callable[[], Iterator[Comparison]]] = {
         each(cases, [(96, 2048, 7, 7), (24, 50, 151, 151), (4, 64, 28, 28)], [BRAIN, SINGLE], USUAL)
         for cases in (simple_layers, batch_norm)
     ),
+    "norms": partial(each, norms, [(64, 256, 56, 56)], [BRAIN], [*USUAL, "WHCN"]),
+    "other-norms": partial(
+        each, norms, [(8, 4096, 32, 32), (32, 768, 197, 1), (2, 320, 64, 64)], [HALF, SINGLE], USUAL
+    ),
+    "attention": partial(each, attention, HEADS, [False, True], ["NHTC", "NTHC", "TNHC"]),
+    "time-fastest": partial(each, attention, HEADS, [False, True], ["NHCT"]),
+    "attention-layer": partial(each, attention_layer, [(32, 197), (8, 1024), (2, 4096)]),
 }

@@ -7,6 +7,7 @@ nanobind_add_module(restride_python_cudnn NOMINSIZE NB_SUPPRESS_WARNINGS
   convolution.cpp
   ctc.cpp
   layers.cpp
+  norms.cpp
   pooling.cpp
   rnn.cpp
   rnn_weights.cpp

@@ -1,6 +1,7 @@
 #include "restride/cudnn/attention.hpp"
 
 #include "arguments.hpp"
+#include "restride/cudnn/dot_product_attention.hpp"
 #include "sources.hpp"
 
 namespace restride::python {
@@ -70,6 +71,45 @@ nb::object attention(Arguments& a) {
   return a.run([&](const auto& call) { return cudnn::attention(q, k, v, layer.packed, options, call); });
 }
 
+cudnn::DotProductOptions read_dot_product(Arguments& a) {
+  cudnn::DotProductOptions options;
+  a.read("causal", options.causal);
+  a.read("scale", options.scale);
+  a.read("bias", options.bias);
+  a.read("query_lengths", options.query_lengths);
+  a.read("key_lengths", options.key_lengths);
+  return options;
+}
+
+nb::object dot_product(Arguments& a) {
+  const std::array in{a.tensor("q"), a.tensor("k"), a.tensor("v")};
+  const auto options = read_dot_product(a);
+  return a.run(
+      [&](const auto& call) { return cudnn::scaled_dot_product_attention(in[0], in[1], in[2], options, call); });
+}
+
+nb::object dot_product_training(Arguments& a) {
+  const std::array in{a.tensor("q"), a.tensor("k"), a.tensor("v")};
+  const auto options = read_dot_product(a);
+  return a.run([&](const auto& call) {
+    const auto result = cudnn::scaled_dot_product_attention_training(in[0], in[1], in[2], options, call);
+    return std::vector{result.y, result.statistics};
+  });
+}
+
+nb::object dot_product_gradient(Arguments& a) {
+  const std::array in{a.tensor("q"), a.tensor("k"),  a.tensor("v"),
+                      a.tensor("y"), a.tensor("dy"), a.tensor("statistics")};
+  auto options = read_dot_product(a);
+  a.read("bias_gradient", options.bias_gradient);
+  a.read("deterministic", options.deterministic);
+  return a.run([&](const auto& call) {
+    const auto d =
+        cudnn::scaled_dot_product_attention_gradient(in[0], in[1], in[2], in[3], in[4], in[5], options, call);
+    return Arguments::Results{d.dq, d.dk, d.dv, d.dbias};
+  });
+}
+
 const Bindings bindings([](nb::module_& module) {
   nb::class_<Layer>(module, "AttentionWeights", nb::is_final(), "An attention layer's weights, packed for cuDNN.")
       .def("__init__", constructor<12>("AttentionWeights", construct), "heads"_a.none() = 1, "query_size"_a.none() = 0,
@@ -82,6 +122,9 @@ const Bindings bindings([](nb::module_& module) {
       .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
            "From the state_dict() of a torch.nn.MultiheadAttention, on any device.");
   define(module, "attention", attention);
+  define(module, "scaled_dot_product_attention", dot_product);
+  define(module, "scaled_dot_product_attention_training", dot_product_training);
+  define(module, "scaled_dot_product_attention_gradient", dot_product_gradient);
 });
 
 }  // namespace

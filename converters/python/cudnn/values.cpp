@@ -117,10 +117,10 @@ void Arguments::convert(std::string_view name, nb::handle given, cudnn::Roles& v
   if (!nb::isinstance<nb::dict>(given)) {
     refuse(name, given, R"(a dict, such as {"batch": "B"})");
   }
-  const std::array letters{&value.batch, &value.channel,       &value.time,
-                           &value.beam,  &value.filter_output, &value.filter_input};
-  const std::vector<std::string_view> roles{"batch",         "channel",      "time",  "beam",
-                                            "filter_output", "filter_input", "space", "filter_space"};
+  const std::array letters{&value.batch,         &value.channel,      &value.time, &value.beam,
+                           &value.filter_output, &value.filter_input, &value.head, &value.key_time};
+  const std::vector<std::string_view> roles{"batch",        "channel", "time",     "beam",  "filter_output",
+                                            "filter_input", "head",    "key_time", "space", "filter_space"};
   for (const auto& [key, axes] : nb::borrow<nb::dict>(given)) {
     const std::size_t role = choose("a role", key, roles);
     if (role < letters.size()) {

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from restride import _core
 from restride._pytorch import is_eager
@@ -29,6 +30,11 @@ def _cudnn() -> Any:  # noqa: ANN401
     return module
 
 
+@functools.cache
+def _cudnn_version() -> int:
+    return int(_cudnn().library_info().loaded_version)
+
+
 def _image(x: Tensor, first: str = "NC") -> _core.Tensor:
     return _core.wrap(x.detach(), first + "DHW"[5 - x.ndim :])
 
@@ -39,6 +45,8 @@ def _vector(values: Tensor | None) -> _core.Tensor | None:
 
 class Layer:
     """Its methods take the same inputs, of which any but the first may be None."""
+
+    saves_result = False  # Whether `backward` gets it too, last.
 
     def plain(self, *inputs: Array) -> Tensor:
         """By PyTorch's own operations."""
@@ -55,6 +63,10 @@ class Layer:
         """The result, and whatever else `backward` needs."""
         raise NotImplementedError
 
+    def infer(self, *inputs: Array) -> Array:
+        """The result alone."""
+        return self.forward(*inputs)[0]
+
     def backward(self, needed: Sequence[bool], dy: Tensor, *saved: Array) -> Sequence[Array]:
         """Each input's gradient, if it is needed, from the inputs and then what `forward` gave."""
         raise NotImplementedError
@@ -63,10 +75,10 @@ class Layer:
 class _Differentiated(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, layer: Layer, *inputs: Array) -> Tensor:  # noqa: ANN401
-        y, *kept = layer.forward(*inputs)
+        y, *kept = map(torch.from_dlpack, layer.forward(*inputs))
         ctx.layer = layer
-        ctx.save_for_backward(*inputs, *map(torch.from_dlpack, kept))
-        return torch.from_dlpack(y)
+        ctx.save_for_backward(*inputs, *kept, *[y] * layer.saves_result)
+        return y
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:  # noqa: ANN401
@@ -90,7 +102,7 @@ def run(layer: Layer, *inputs: Array) -> Tensor:
         return layer.plain(*inputs)
     if torch.is_grad_enabled() and any(t.requires_grad for t in given):
         return _Differentiated.apply(layer, *inputs)
-    return torch.from_dlpack(layer.forward(*inputs)[0])
+    return torch.from_dlpack(layer.infer(*inputs))
 
 
 def _is_deterministic() -> bool:
@@ -196,3 +208,139 @@ class BatchNorm(Layer):
         x, scale, _, mean, inverse = saved
         operands = (_image(x), _image(dy), self.parameter(x, scale, 1), _vector(mean), _vector(inverse))
         return list(_cudnn().batch_norm_gradient(*operands, epsilon=self.epsilon))
+
+
+class _Norm(Layer):
+    """Its inputs are x, the scale and the bias."""
+
+    def takes(self, *inputs: Array) -> bool:
+        types = {t.dtype for t in inputs[1:] if t is not None}
+        usual = (inputs[0].dtype, torch.promote_types(inputs[0].dtype, torch.float32))
+        return len(types) <= 1 and all(dtype in usual for dtype in types)
+
+    @staticmethod
+    def scale_for_gradients(scale: Tensor | None, bias: Tensor | None) -> Tensor | None:
+        return torch.ones_like(bias) if scale is None and bias is not None else scale
+
+
+class LayerNorm(_Norm):
+    """Over the last `rank` axes. Unless it centres, it is RMS norm."""
+
+    _LETTERS = "ABDEFGHIJKLMOPQR"
+
+    def __init__(self, rank: int, epsilon: float, centres: bool) -> None:
+        self.rank, self.epsilon, self.centres = rank, epsilon, centres
+
+    def plain(self, *inputs: Array) -> Tensor:
+        x, scale, bias = inputs
+        if self.centres:
+            return functional.layer_norm(x, x.shape[-self.rank :], scale, bias, self.epsilon)
+        return functional.rms_norm(x, x.shape[-self.rank :], scale, self.epsilon)
+
+    def named(self, *tensors: Tensor | None) -> list[_core.Tensor | None]:
+        return [None if t is None else _core.wrap(t.detach(), self._LETTERS[-t.ndim :]) for t in tensors]
+
+    def forward(self, *inputs: Array) -> Sequence[Array]:
+        x, *parameters = self.named(*inputs[: 3 if self.centres else 2])
+        call = _cudnn().layer_norm if self.centres else _cudnn().rms_norm
+        return [call(x, self._LETTERS[-self.rank :], *parameters, epsilon=self.epsilon)]
+
+    def backward(self, needed: Sequence[bool], dy: Tensor, *saved: Array) -> Sequence[Array]:
+        x, d, scale = self.named(saved[0], dy, self.scale_for_gradients(*saved[1:]))
+        call = _cudnn().layer_norm_gradient if self.centres else _cudnn().rms_norm_gradient
+        return [*call(x, d, self._LETTERS[-self.rank :], scale, epsilon=self.epsilon), None][:3]
+
+
+class GroupNorm(_Norm):
+    def __init__(self, groups: int, epsilon: float) -> None:
+        self.groups, self.epsilon = groups, epsilon
+
+    def plain(self, *inputs: Array) -> Tensor:
+        return functional.group_norm(inputs[0], self.groups, *inputs[1:], self.epsilon)
+
+    def forward(self, *inputs: Array) -> Sequence[Array]:
+        return [_cudnn().group_norm(_image(inputs[0]), self.groups, *map(_vector, inputs[1:]), epsilon=self.epsilon)]
+
+    def backward(self, needed: Sequence[bool], dy: Tensor, *saved: Array) -> Sequence[Array]:
+        scale = _vector(self.scale_for_gradients(*saved[1:]))
+        return list(
+            _cudnn().group_norm_gradient(_image(saved[0]), _image(dy), self.groups, scale, epsilon=self.epsilon)
+        )
+
+
+class Attention(Layer):
+    """Its inputs are q, k and v as NHTC, and a bias with four axes whose last two are whole."""
+
+    saves_result = True
+
+    def __init__(self, causal: bool, scale: float | None, query_lengths: Array, key_lengths: Array) -> None:
+        self.causal, self.scale = causal, scale
+        # Copies, because the caller may change them before the gradient is taken.
+        self.query_lengths, self.key_lengths = [
+            None if given is None else given.clone() if isinstance(given, Tensor) else [int(n) for n in given]
+            for given in (query_lengths, key_lengths)
+        ]
+
+    def plain(self, *inputs: Array) -> Tensor:
+        q, k, v, mask = inputs
+        queries, keys = torch.arange(q.shape[2], device=q.device)[:, None], torch.arange(k.shape[2], device=q.device)
+        if is_masked := mask is not None or self.key_lengths is not None:
+            mask = q.new_zeros(q.shape[2], k.shape[2]) if mask is None else mask
+            mask = mask.masked_fill(keys > queries, -torch.inf) if self.causal else mask
+        if self.key_lengths is not None:
+            mask = torch.where(
+                keys < torch.as_tensor(self.key_lengths, device=q.device).view(-1, 1, 1, 1), mask, -torch.inf
+            )
+        y = functional.scaled_dot_product_attention(
+            q,
+            k,
+            v,
+            mask,
+            is_causal=self.causal and not is_masked,
+            scale=self.scale,
+            enable_gqa=k.shape[1] != q.shape[1],
+        )
+        if self.query_lengths is None:
+            return y
+        return torch.where(queries < torch.as_tensor(self.query_lengths, device=q.device).view(-1, 1, 1, 1), y, 0)
+
+    def replay(self, *inputs: Array) -> Tensor:
+        with sdpa_kernel(SDPBackend.MATH):  # The fused kernels have no second derivative.
+            return self.plain(*inputs)
+
+    def takes(self, *inputs: Array) -> bool:
+        q, k, v, bias = inputs
+        generation = torch.cuda.get_device_capability(q.device)[0]
+        sizes = range(8, 257 if generation == 9 else 129, 8)
+        has_kernel = generation >= 8 and _cudnn_version() >= 91000 and q.shape[3] in sizes and v.shape[3] in sizes
+        is_usual = q.numel() > 0 and k.numel() > 0 and q.shape[0] == k.shape[0] and k.shape[:3] == v.shape[:3]
+        if not (has_kernel and is_usual and q.element_size() == 2 and (self.scale is None or self.scale > 0)):
+            return False
+        self.query_lengths, self.key_lengths = [
+            given.tolist() if isinstance(given, Tensor) else given for given in (self.query_lengths, self.key_lengths)
+        ]
+        lengths_fit = all(
+            given is None or (len(given) == t.shape[0] and min(given) >= 1 and max(given) <= t.shape[2])
+            for given, t in ((self.query_lengths, q), (self.key_lengths, k))
+        )
+        would_vary = bias is not None and bias.requires_grad and _is_deterministic()
+        return lengths_fit and not would_vary and super().takes(*inputs)
+
+    def call(self, function: Any, bias: Tensor | None, *operands: Array, **options: object) -> Array:  # noqa: ANN401
+        named = [_core.wrap(t.detach(), "NHTC"[: t.ndim]) for t in operands]
+        given = None if bias is None else _core.wrap(bias.detach(), "NHTK")
+        lengths = {"query_lengths": self.query_lengths, "key_lengths": self.key_lengths}
+        return function(*named, self.causal, self.scale, given, **lengths, **options)
+
+    def infer(self, *inputs: Array) -> Array:
+        return self.call(_cudnn().scaled_dot_product_attention, inputs[3], *inputs[:3])
+
+    def forward(self, *inputs: Array) -> Sequence[Array]:
+        return list(self.call(_cudnn().scaled_dot_product_attention_training, inputs[3], *inputs[:3]))
+
+    def backward(self, needed: Sequence[bool], dy: Tensor, *saved: Array) -> Sequence[Array]:
+        q, k, v, bias, statistics, y = saved
+        options = {"bias_gradient": needed[3], "deterministic": _is_deterministic()}
+        return list(
+            self.call(_cudnn().scaled_dot_product_attention_gradient, bias, q, k, v, y, dy, statistics, **options)
+        )

@@ -19,9 +19,18 @@ from torch import Tensor
 
 from restride import _torch_layers as layers
 from restride._batches import stack
-from restride._steps import inverse_of
+from restride._steps import Array, inverse_of
 
-__all__ = ["batch_norm", "collate", "convolution", "pooling"]
+__all__ = [
+    "batch_norm",
+    "collate",
+    "convolution",
+    "group_norm",
+    "layer_norm",
+    "pooling",
+    "rms_norm",
+    "scaled_dot_product_attention",
+]
 
 
 def _space(axes: str) -> str:
@@ -60,10 +69,10 @@ def _each(name: str, value: int | Sequence[int], x: Tensor) -> tuple[int, ...]:
     return values
 
 
-def _autocast(*tensors: Tensor | None) -> list[Tensor | None]:
+def _autocast(*tensors: Tensor | None, dtype: torch.dtype | None = None) -> list[Tensor | None]:
     if not torch.is_autocast_enabled():
         return list(tensors)
-    dtype = torch.get_autocast_dtype("cuda")
+    dtype = torch.get_autocast_dtype("cuda") if dtype is None else dtype
     return [t.to(dtype) if t is not None and t.is_cuda and t.dtype != torch.float64 else t for t in tensors]
 
 
@@ -132,6 +141,78 @@ def batch_norm(
     return _permuted(
         layers.run(layers.BatchNorm(running_mean, running_var, training, momentum, eps), x, weight, bias), back
     )
+
+
+def _normalised(layer: layers.LayerNorm, over: str, axes: str | None, x: Array, *parameters: Array) -> Tensor:
+    if not 0 < len(over) <= x.ndim or any(t is not None and t.ndim != len(over) for t in parameters):
+        raise ValueError(f"x has the shape {tuple(x.shape)}; {over!r} must name some of its axes, and all of a weight")
+    places = _places("x", x, axes, "".join([axis for axis in axes or "" if axis not in over]) + over)
+    return _permuted(layers.run(layer, _permuted(x, places), *parameters), inverse_of(places))
+
+
+def layer_norm(
+    x: Tensor,
+    over: str = "C",
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *,
+    axes: str | None = None,
+) -> Tensor:
+    """`torch.nn.functional.layer_norm` over the named axes, which are the parameters' subscripts.
+
+    `axes` may have any letters. Without it, `over` stands for the last axes of x.
+    """
+    inputs = _autocast(x, weight, bias, dtype=torch.float32)
+    return _normalised(layers.LayerNorm(len(over), eps, centres=True), over, axes, *inputs)
+
+
+def rms_norm(
+    x: Tensor, over: str = "C", weight: Tensor | None = None, eps: float | None = None, *, axes: str | None = None
+) -> Tensor:
+    """`torch.nn.functional.rms_norm`, with the axes of `layer_norm`."""
+    eps = torch.finfo(torch.promote_types(x.dtype, torch.float32)).eps if eps is None else eps
+    return _normalised(layers.LayerNorm(len(over), eps, centres=False), over, axes, x, weight, None)
+
+
+def group_norm(
+    x: Tensor,
+    groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    *,
+    axes: str | None = None,
+) -> Tensor:
+    """`torch.nn.functional.group_norm`. With a group for each channel, this is instance norm."""
+    x, back = _image(x, axes, least_space=0)
+    return _permuted(layers.run(layers.GroupNorm(groups, eps), *_autocast(x, weight, bias, dtype=torch.float32)), back)
+
+
+def scaled_dot_product_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    causal: bool = False,
+    scale: float | None = None,
+    bias: Tensor | None = None,
+    *,
+    axes: str = "NHTC",
+    query_lengths: Sequence[int] | Tensor | None = None,
+    key_lengths: Sequence[int] | Tensor | None = None,
+) -> Tensor:
+    """`torch.nn.functional.scaled_dot_product_attention`. `axes` has N, H (heads), T (steps) and C (features).
+
+    k and v may have fewer heads than q. `bias` is PyTorch's `attn_mask`, with its subscripts, and may go with `causal`.
+    The lengths are the steps of each sample. Past the end of a query, the result is zero.
+    """
+    places = _places("q", q, axes, "NHTC")
+    q, k, v = [_permuted(t, _places(name, t, axes, "NHTC")) for name, t in (("q", q), ("k", k), ("v", v))]
+    if bias is not None:
+        bias = torch.where(bias, q.new_zeros(()), -torch.inf) if bias.dtype == torch.bool else bias
+        bias = bias[(None,) * (4 - bias.ndim)].expand(-1, -1, q.shape[2], k.shape[2])
+    layer = layers.Attention(causal, scale, query_lengths, key_lengths)
+    return _permuted(layers.run(layer, *_autocast(q, k, v, bias)), inverse_of(places))
 
 
 def _stacked(samples: Sequence[Any], axes: str, format: str, options: Mapping[str, Any]) -> Tensor:

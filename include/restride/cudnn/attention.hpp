@@ -31,8 +31,8 @@ struct AttentionOptions {
 /// Multi-head attention. The operands have the weights' type and the axes T, N, B and C, of which all but C may be
 /// absent. k and v have the beams of q, or one that all share. y follows q. The batch is never split.
 ///
-/// cuDNN reads lengths on the GPU. A call with lengths or extents that its handle has not seen lately waits for their
-/// upload, and so cannot be captured.
+/// float16 takes the flash kernels where the options allow. On the other route, a call with lengths or extents that its
+/// handle has not seen lately waits for their upload, and so cannot be captured.
 [[nodiscard]] RESTRIDE_API Tensor attention(const Operand& q, const Operand& k, const Operand& v,
                                             const AttentionWeights& weights, const AttentionOptions& options = {},
                                             const CallOptions& call = {});

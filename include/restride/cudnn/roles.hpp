@@ -17,6 +17,9 @@ struct Roles {
   Axes space{};
   /// The filter's letter for each of those. If empty, the same.
   Axes filter_space{};
+  /// In attention: the heads, and the keys' time in a bias, where `time` is that of the queries.
+  char head = 'H';
+  char key_time = 'K';
 };
 
 }  // namespace restride::cudnn

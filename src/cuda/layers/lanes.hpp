@@ -164,7 +164,7 @@ struct Lanes {
     }
   }
 
- private:
+  /// Where a thread's sum lies.
   template <class Sum>
   [[nodiscard]] RESTRIDE_KERNEL_CODE std::byte* slot(Thread thread, std::uint32_t which, std::uint32_t kept_lane,
                                                      std::uint32_t folded_lane) const {
@@ -173,6 +173,7 @@ struct Lanes {
     return thread.shared + (which * block_threads + owner) * sizeof(Sum);
   }
 
+ private:
   template <class Sum>
   [[nodiscard]] RESTRIDE_KERNEL_CODE Sum add_up(Thread thread, std::uint32_t which, std::uint32_t kept_lane,
                                                 std::uint32_t first, std::uint32_t end, std::uint32_t step) const {

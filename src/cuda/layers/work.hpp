@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 
 #include "restride/tensor_view.hpp"
 
@@ -66,26 +67,57 @@ struct RESTRIDE_API Pointwise {
   const TensorView& y;
 };
 
-/// `y = alpha * normalisation + beta * y`, on tensors that are row-major (outer, channels, inner). The vectors have a
-/// value for each channel, in the type of the arithmetic.
-struct RESTRIDE_API BatchNorm {
-  enum class Pass { inference, training, gradient };
+/// What all norms read and write. The parameters, and their gradients, have the type of the arithmetic or that of x.
+struct NormData {
+  DType dtype;
+  DType parameter_type;
+  double epsilon;
+  const void* x = nullptr;
+  const void* dy = nullptr;     ///< Null unless the gradient is wanted.
+  void* y = nullptr;            ///< For the gradient, that of x.
+  const void* scale = nullptr;  ///< If null, ones.
+  const void* bias = nullptr;   ///< If null, zeros.
+  void* dscale = nullptr;       ///< If null, neither this nor the next is computed.
+  void* dbias = nullptr;        ///< May be null by itself.
+};
+
+/// `y = alpha * normalisation + beta * y`, on tensors that are row-major (slabs, outer, lines, inner).
+///
+/// The lines of all slabs together are row-major (any samples, channels, inner_samples). Statistics are taken over the
+/// outer and inner axes, and over `group` neighbouring channels. They have the type of the arithmetic.
+struct RESTRIDE_API ChannelNorm {
+  /// `statistics` is training without a y.
+  enum class Pass { inference, training, statistics, gradient };
 
   Pass pass;
-  DType dtype;
-  std::int64_t outer, channels, inner;
-  double epsilon, alpha, beta;
-  const void* x = nullptr;
-  const void* dy = nullptr;
-  void* y = nullptr;  ///< For the gradient, that of x.
-  const void* scale = nullptr;
-  const void* bias = nullptr;
-  const void* mean = nullptr;    ///< Not for training.
-  const void* spread = nullptr;  ///< The variance for inference, and the inverse deviation for the gradient.
-  /// Training writes the mean and the inverse deviation, and the gradient those of the scale and the bias.
-  std::array<void*, 2> results{};
+  NormData data;
+  std::int64_t slabs = 1, outer, lines, inner;
+  std::int64_t channels, group = 1, inner_samples = 1;
+  double alpha = 1, beta = 0;
+  void* mean = nullptr;            ///< Training writes this and the next. The other passes only read them.
+  void* spread = nullptr;          ///< The variance for inference, and otherwise the inverse deviation.
   std::array<void*, 2> running{};  ///< The mean and the variance that training updates, or nulls.
   double momentum = 0;
+};
+
+/// Normalises tensors that are row-major (outer, length, inner) along the middle axis, which the parameters have too.
+struct RESTRIDE_API LayerNorm {
+  NormData data;
+  std::int64_t outer, length, inner;
+  bool centres;  ///< Whether the mean is taken away.
+};
+
+/// Writes integers of the host's into GPU memory. They travel with the launches, so nothing waits for an upload.
+struct RESTRIDE_API Lengths {
+  std::span<const int> values;
+  int* destination;
+};
+
+/// Zeroes the steps that lie past each sample's length. The axes are samples, heads, steps and features. Features are
+/// contiguous, and each step's start and end lie at multiples of 4 bytes.
+struct RESTRIDE_API Tails {
+  const TensorView& sequences;
+  const int* lengths;  ///< On the GPU.
 };
 
 /// Where a sequence of dropout masks stands. It lives on the GPU, so that each replay of a graph draws a new mask.

@@ -8,7 +8,7 @@
 
 namespace restride::cudnn {
 
-Dimensions::Dimensions(const Layout& layout)
+Dimensions::Dimensions(const Layout& layout, std::size_t least_rank)
     : extents(layout.extents().begin(), layout.extents().end()),
       strides(layout.strides().begin(), layout.strides().end()) {
   if (layout.size() == 0 || layout.rank() > CUDNN_DIM_MAX) {
@@ -19,7 +19,7 @@ Dimensions::Dimensions(const Layout& layout)
     fail(ErrorCode::copy_required, "cuDNN takes no flipped or broadcast axis, and ", layout,
          " has one; make a dense copy with `to`");
   }
-  while (extents.size() < 4) {
+  while (extents.size() < least_rank) {
     // Packed in both of cuDNN's orders: it steps over the next spatial axis, or else as the channel does.
     const std::size_t at = std::min<std::size_t>(extents.size(), 2);
     const std::int64_t stride = at < extents.size() ? extents[at] * strides[at] : (at > 0 ? strides[at - 1] : 1);

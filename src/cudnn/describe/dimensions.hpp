@@ -17,7 +17,8 @@ inline constexpr std::int64_t max_elements = std::numeric_limits<std::int32_t>::
 /// Extents and strides as cuDNN takes them: at least four, with extent-1 axes added after the channel.
 struct Dimensions {
   /// `layout` has its axes in cuDNN's order. Throws if it is empty, flipped or broadcast, or has more than 8 axes.
-  explicit Dimensions(const Layout& layout);
+  /// Only a matrix product wants another `least_rank`.
+  explicit Dimensions(const Layout& layout, std::size_t least_rank = 4);
 
   std::vector<std::int64_t> extents;
   std::vector<std::int64_t> strides;

@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "cudnn/describe/dimensions.hpp"
 #include "layout/message.hpp"
 
 namespace restride::cudnn {
@@ -19,6 +20,22 @@ const Padding* needed_padding(const Layout& layout, const Form& form) {
     return padded_extent(layout, padding) != layout.extent(padding.axis);
   });
   return found == form.padding.end() ? nullptr : &*found;
+}
+
+/// Whether the form takes the operand with its own strides.
+bool keeps_rows(const Argument& argument, const Form& form) {
+  const Layout& layout = argument.layout;
+  if (!form.takes_rows || !argument.aligned || argument.any_order || layout.block() || layout.strides().back() != 1 ||
+      layout.size() == 0 || layout.max_offset() >= max_elements || needed_padding(layout, form) != nullptr) {
+    return false;
+  }
+  for (int i = 0; i + 1 < layout.rank(); ++i) {
+    const std::int64_t bytes = layout.strides()[i] * argument.dtype.size();
+    if (layout.extents()[i] > 1 && (bytes <= 0 || bytes % alignment != 0)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 std::string staging_reason(const Argument& argument, const Form& form) {
@@ -46,6 +63,13 @@ std::string staging_reason(const Argument& argument, const Form& form) {
       return concat("its axis ", axis, layout.stride(axis) == 0 ? " is broadcast" : " is flipped");
     }
   }
+  if (form.takes_rows) {
+    const char last = layout.axes().letters().back();
+    return layout.stride(last) != 1 ? concat("its axis ", last, " is not contiguous")
+           : layout.max_offset() >= max_elements
+               ? concat("it spans more than ", max_elements, " elements")
+               : concat("its rows do not start at multiples of ", alignment, " bytes");
+  }
   if (const Order stored = layout.memory_order(); layout.is_dense(stored)) {
     return concat("it is stored in the order ", stored, ", not ", form.order);
   }
@@ -56,6 +80,13 @@ std::string staging_reason(const Argument& argument, const Form& form) {
 
 Layout dense_layout(const Argument& argument, const Form& form) {
   const Layout& layout = argument.layout;
+  if (keeps_rows(argument, form) && !layout.is_dense(form.order)) {
+    std::array<std::int64_t, max_rank> strides{};
+    const std::int64_t reach = layout.max_offset() + 1;
+    std::ranges::transform(layout.extents(), layout.strides(), strides.begin(),
+                           [&](std::int64_t extent, std::int64_t stride) { return extent > 1 ? stride : reach; });
+    return {layout.axes(), layout.extents(), std::span(strides).first(layout.rank())};
+  }
   std::array<std::int64_t, max_rank> extents{};
   std::ranges::copy(layout.extents(), extents.begin());
   for (const Padding& padding : form.padding) {
@@ -93,7 +124,8 @@ bool is_gathered(const Argument& argument, const Form& form) {
 }
 
 bool is_staged(const Argument& argument, const Form& form) {
-  const bool fits = argument.any_order || (argument.aligned && argument.layout.is_dense(form.order));
+  const bool fits =
+      argument.any_order || (argument.aligned && argument.layout.is_dense(form.order)) || keeps_rows(argument, form);
   return argument.layout.size() > 0 &&
          (!fits || !form.flips.empty() || !form.spacing.empty() || needed_padding(argument.layout, form) != nullptr);
 }

@@ -59,6 +59,9 @@ struct Form {
   std::string flips{};                ///< The axes that cuDNN sees in reverse.
   std::vector<Spacing> spacing{};     ///< Only for an operand that is read, and is not padded.
   std::optional<Patching> patches{};  ///< A second step, from or to the dense layout that the rest describes.
+  /// Whether an operand with other strides also goes in as it is, if its last axis is contiguous and each run of that
+  /// is aligned.
+  bool takes_rows = false;
 };
 
 inline constexpr std::string_view cudnn_kernel = "cuDNN";
@@ -71,7 +74,8 @@ struct Route {
   std::string_view kernel = cudnn_kernel;
 };
 
-/// The operand in the form's order, with its zeros. The strides are packed on extent-1 axes too, where cuDNN looks.
+/// The operand in the form's order, with its zeros, or else its own rows. The strides are packed on extent-1 axes too,
+/// where cuDNN looks.
 Layout dense_layout(const Argument& argument, const Form& form);
 /// What cuDNN sees: that, or its patches.
 Layout handed_layout(const Argument& argument, const Form& form);

@@ -168,7 +168,10 @@ const Route& execute(Job& job, std::span<Candidate> candidates, Device device, c
   } else if (options.measure) {
     known = measured_route(job, candidates, key, options, session, body);
   }
-  std::ranges::stable_partition(candidates, [&](const Candidate& candidate) { return candidate.route == known; });
+  if (const auto first = std::ranges::find_if(candidates, [&](const Candidate& one) { return one.route == known; });
+      first != candidates.end()) {
+    std::rotate(candidates.begin(), first, first + 1);
+  }
 
   std::string refusals;
   for (const Candidate& candidate : candidates) {

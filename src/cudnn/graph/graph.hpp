@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -12,6 +13,9 @@ namespace restride::cudnn {
 /// place of its address in the list that a plan is run on.
 class Graph {
  public:
+  /// Tensors with fewer axes gain some.
+  explicit Graph(std::size_t least_rank = 4) : least_rank_(least_rank) {}
+
   /// A tensor on the GPU, aligned to `alignment`.
   [[nodiscard]] Node operand(std::size_t slot, const Layout& layout, DType dtype);
   /// A float32 on the host, which repeats over a tensor of this rank.
@@ -20,14 +24,24 @@ class Graph {
   [[nodiscard]] Node intermediate(const Layout& layout, DType dtype);
 
   void add(Node operation) { operations_.push_back(operation.finalize()); }
-  /// Adds `output = function(input, second)`, for a function from `pointwise_function`.
-  void add_pointwise(Node function, const Node& input, const std::optional<Node>& second, const Node& output);
+  /// Adds `output = function(input, second, third)`, for a function from `pointwise_function`.
+  void add_pointwise(Node function, const Node& input, const std::optional<Node>& second, const Node& output,
+                     const std::optional<Node>& third = {});
+  /// Adds the product of the last two axes, summed in float32. `limits` may give each sample its own rows, columns and
+  /// length of the sum.
+  void add_matmul(const Node& a, const Node& b, const Node& output,
+                  const std::array<std::optional<Node>, 3>& limits = {});
+  /// Adds a reduction in float32, along the axes on which `output` is shorter.
+  void add_reduction(cudnnReduceTensorOp_t mode, const Node& input, const Node& output);
+  /// Adds `output`, as another view of the elements of `input`.
+  void add_reshape(const Node& input, const Node& output);
 
   [[nodiscard]] const std::vector<Node>& operations() const noexcept { return operations_; }
   /// The unique ids of the tensors in memory. Each is its slot plus 1.
   [[nodiscard]] const std::vector<std::int64_t>& ids() const noexcept { return ids_; }
 
  private:
+  std::size_t least_rank_;
   std::vector<Node> operations_;
   std::vector<std::int64_t> ids_;
   std::int64_t next_intermediate_ = 1000;  // Past any slot.

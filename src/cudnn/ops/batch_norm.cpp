@@ -10,6 +10,8 @@
 namespace restride::cudnn {
 namespace {
 
+using Pass = cuda::ChannelNorm::Pass;
+
 /// What inference, training and the gradient share.
 class Normalization {
  public:
@@ -70,31 +72,33 @@ class Normalization {
 };
 
 /// Per activation, space counts as part of the channel.
-cuda::BatchNorm work_on(cuda::BatchNorm::Pass pass, const TensorView& x, const TensorView& scale,
-                        const BatchNormOptions& options) {
+cuda::ChannelNorm work_on(Pass pass, const TensorView& x, const TensorView& scale, const BatchNormOptions& options) {
   const std::int64_t channels = scale.layout().size();
   const std::int64_t inner = options.per_activation ? 1 : x.layout().strides()[1];
   return {.pass = pass,
-          .dtype = x.dtype(),
+          .data = {x.dtype(), scale.dtype(), options.epsilon, x.data(), nullptr, nullptr, scale.data()},
           .outer = x.layout().size() / channels / inner,
-          .channels = channels,
+          .lines = channels,
           .inner = inner,
-          .epsilon = options.epsilon,
+          .channels = channels,
           .alpha = options.alpha,
-          .beta = options.beta,
-          .x = x.data(),
-          .scale = scale.data()};
+          .beta = options.beta};
+}
+
+/// For a pass that only reads them.
+void give_statistics(cuda::ChannelNorm& work, const TensorView& mean, const TensorView& spread) {
+  work.mean = const_cast<void*>(mean.data());
+  work.spread = const_cast<void*>(spread.data());
 }
 
 /// Queues a pass that also gives two values for each channel. For an empty batch those are zeros.
-void queue_with(Session& session, cuda::BatchNorm& work, const TensorView& first, const TensorView& second) {
+void queue_with(Session& session, const cuda::ChannelNorm& work, const TensorView& first, const TensorView& second) {
   if (work.outer == 0) {
     session.clear(first);
     session.clear(second);
-    return;
+  } else {
+    session.queue(work);
   }
-  work.results = {first.mutable_data(), second.mutable_data()};
-  session.queue(work);
 }
 
 }  // namespace
@@ -111,11 +115,10 @@ Tensor batch_norm(const Operand& x, const Operand& scale, const Operand& bias, c
     norm.add_routes();
     declared.allow_split();
     return [&](Session& session, Handed operands) {
-      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::inference, operands[0], operands[1], options);
-      work.bias = operands[2].data();
-      work.mean = operands[3].data();
-      work.spread = operands[4].data();
-      work.y = operands[5].mutable_data();
+      cuda::ChannelNorm work = work_on(Pass::inference, operands[0], operands[1], options);
+      work.data.bias = operands[2].data();
+      give_statistics(work, operands[3], operands[4]);
+      work.data.y = operands[5].mutable_data();
       session.queue(work);
     };
   })[0];
@@ -141,9 +144,11 @@ BatchNormResult batch_norm_training(const Operand& x, const Operand& scale, cons
     }
     norm.add_routes();
     return [&](Session& session, Handed operands) {
-      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::training, operands[0], operands[1], options);
-      work.bias = operands[2].data();
-      work.y = operands[3].mutable_data();
+      cuda::ChannelNorm work = work_on(Pass::training, operands[0], operands[1], options);
+      work.data.bias = operands[2].data();
+      work.data.y = operands[3].mutable_data();
+      work.mean = operands[4].mutable_data();
+      work.spread = operands[5].mutable_data();
       if (running) {
         work.running = {operands[6].mutable_data(), operands[7].mutable_data()};
         work.momentum = running->momentum;
@@ -169,11 +174,12 @@ BatchNormGradients batch_norm_gradient(const Operand& x, const Operand& dy, cons
     norm.statistic("dbias", like);
     norm.add_routes();
     return [&](Session& session, Handed operands) {
-      cuda::BatchNorm work = work_on(cuda::BatchNorm::Pass::gradient, operands[0], operands[2], options);
-      work.dy = operands[1].data();
-      work.mean = operands[3].data();
-      work.spread = operands[4].data();
-      work.y = operands[5].mutable_data();
+      cuda::ChannelNorm work = work_on(Pass::gradient, operands[0], operands[2], options);
+      work.data.dy = operands[1].data();
+      give_statistics(work, operands[3], operands[4]);
+      work.data.y = operands[5].mutable_data();
+      work.data.dscale = operands[6].mutable_data();
+      work.data.dbias = operands[7].mutable_data();
       queue_with(session, work, operands[6], operands[7]);
     };
   });

@@ -24,8 +24,8 @@ Layout common_shape(const Layout& a, const Layout& b) {
 }
 
 /// An operand with the result's axes, and with extent 1 along those where it repeats.
-struct Term {
-  Term(std::string_view label, const Tensor& given, double factor, const Layout& shape)
+struct Scaled {
+  Scaled(std::string_view label, const Tensor& given, double factor, const Layout& shape)
       : name(label), tensor(given.through({given.layout().conform(shape.axes())})), alpha(factor) {
     for (const char axis : shape.axes().letters()) {
       if (!tensor.layout().block() && tensor.layout().extent(axis) > 1 && tensor.layout().stride(axis) == 0) {
@@ -47,8 +47,8 @@ Tensor binary(std::string_view name, cuda::Join join, const Operand& a, const Op
               const ElementwiseOptions& options, const CallOptions& call) {
   return run(name, call, [&](Call& declared) -> Body {
     const Layout shape = common_shape(a.layout(), b.layout());
-    Term first("a", a, options.alpha, shape);
-    Term second("b", b, options.alpha_b, shape);
+    Scaled first("a", a, options.alpha, shape);
+    Scaled second("b", b, options.alpha_b, shape);
     // The result follows the first operand, which is best a whole one. All these operations commute.
     if (second.repeated.empty() && !first.repeated.empty()) {
       std::swap(first, second);

@@ -53,7 +53,24 @@ from restride.cudnn._layers import (
     softmax,
     softmax_gradient,
 )
-from restride.cudnn._sequences import attention, ctc_loss, ctc_loss_gradient, rnn, rnn_gradient
+from restride.cudnn._norms import (
+    group_norm,
+    group_norm_gradient,
+    layer_norm,
+    layer_norm_gradient,
+    rms_norm,
+    rms_norm_gradient,
+)
+from restride.cudnn._sequences import (
+    attention,
+    ctc_loss,
+    ctc_loss_gradient,
+    rnn,
+    rnn_gradient,
+    scaled_dot_product_attention,
+    scaled_dot_product_attention_gradient,
+    scaled_dot_product_attention_training,
+)
 from restride.cudnn._windows import (
     convolution,
     convolution_data_gradient,
@@ -89,6 +106,10 @@ __all__ = [
     "dropout",
     "dropout_gradient",
     "explain",
+    "group_norm",
+    "group_norm_gradient",
+    "layer_norm",
+    "layer_norm_gradient",
     "library_info",
     "maximum",
     "minimum",
@@ -99,9 +120,14 @@ __all__ = [
     "prepare_filter",
     "reduce",
     "reduce_with_indices",
+    "rms_norm",
+    "rms_norm_gradient",
     "rnn",
     "rnn_gradient",
     "scale",
+    "scaled_dot_product_attention",
+    "scaled_dot_product_attention_gradient",
+    "scaled_dot_product_attention_training",
     "softmax",
     "softmax_gradient",
     "square_root",

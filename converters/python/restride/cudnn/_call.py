@@ -26,6 +26,8 @@ class Roles(TypedDict, total=False):
     beam: str
     filter_output: str
     filter_input: str
+    head: str
+    key_time: str
     space: str
     filter_space: str
 

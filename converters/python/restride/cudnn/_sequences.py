@@ -59,6 +59,78 @@ def rnn_gradient(
 
 
 @operation
+def scaled_dot_product_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    causal: bool = False,
+    scale: float | None = None,
+    bias: Tensor | None = None,
+    *,
+    query_lengths: object = None,
+    key_lengths: object = None,
+    **call: Unpack[Call],
+) -> Tensor:
+    """softmax(scale * q k' + bias) v, by flash attention, in float16 or bfloat16.
+
+    The axes are N (samples), H (heads), T (steps) and C (a head's features: a multiple of 8, up to 256). k and v may
+    have other steps than q, and fewer heads.
+
+    Options:
+        causal: Query step t sees no key after step t.
+        scale: By default one over the root of the features of q.
+        bias: Has the axis K for the keys' steps, and any of N, H and T.
+        query_lengths, key_lengths: The steps of each sample. Past its end, results are zero.
+    """
+    return _cudnn.scaled_dot_product_attention(call, q, k, v, causal, scale, bias, query_lengths, key_lengths)
+
+
+@operation
+def scaled_dot_product_attention_training(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    causal: bool = False,
+    scale: float | None = None,
+    bias: Tensor | None = None,
+    *,
+    query_lengths: object = None,
+    key_lengths: object = None,
+    **call: Unpack[Call],
+) -> tuple[Tensor, Tensor]:
+    """`scaled_dot_product_attention`, with what its gradient needs. Returns (y, statistics)."""
+    return _cudnn.scaled_dot_product_attention_training(call, q, k, v, causal, scale, bias, query_lengths, key_lengths)
+
+
+@operation
+def scaled_dot_product_attention_gradient(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    y: Tensor,
+    dy: Tensor,
+    statistics: Tensor,
+    causal: bool = False,
+    scale: float | None = None,
+    bias: Tensor | None = None,
+    *,
+    query_lengths: object = None,
+    key_lengths: object = None,
+    bias_gradient: bool = False,
+    deterministic: bool = False,
+    **call: Unpack[Call],
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """The gradients of (q, k, v, bias), from the results of training with the same options.
+
+    Options:
+        bias_gradient: Whether to compute the last. The bias must then have the axis T.
+        deterministic: Give the same bits on every run, at some cost in time and memory.
+    """
+    options = (causal, scale, bias, query_lengths, key_lengths, bias_gradient, deterministic)
+    return _cudnn.scaled_dot_product_attention_gradient(call, q, k, v, y, dy, statistics, *options)
+
+
+@operation
 def attention(
     q: Tensor,
     k: Tensor,

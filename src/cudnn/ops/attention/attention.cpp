@@ -8,6 +8,8 @@
 #include "cudnn/dispatch/call.hpp"
 #include "cudnn/ops/attention/arrangement.hpp"
 #include "cudnn/ops/attention/descriptor.hpp"
+#include "cudnn/ops/attention/flash.hpp"
+#include "cudnn/ops/attention/projected.hpp"
 #include "cudnn/ops/attention/spec.hpp"
 #include "cudnn/ops/attention/steps.hpp"
 #include "cudnn/runtime/constants.hpp"
@@ -97,6 +99,31 @@ Tensor computed_steps(const Tensor& tensor, char axis, const std::optional<std::
   return step && steps > 1 ? tensor.slice(axis, {step, *step + 1}) : tensor;
 }
 
+/// For each order: flash attention, the same on steps that are padded to a bucket, and cuDNN's older call.
+void add_routes(Call& call, const Layout& queries, const Layout& keys, bool has_flash) {
+  const Axes& axes = queries.axes();
+  // It is slower than any staging. Its gap grows with the steps, from 1.7 times at 200 to 14 times at 4000.
+  const double older_penalty = has_flash ? 1e6 : 0;
+  for (const Arrangement& arrangement : Arrangement::all_for(keys)) {
+    const Order order = arrangement.order(axes);
+    const auto order_of = [&](const Axes& own) { return own == axes ? order : Order(own); };
+    call.route(order.to_string(), order_of, older_penalty);
+    if (!has_flash) {
+      continue;
+    }
+    call.route(order.to_string(), order_of).kernel = flash_kernel;
+    Route& padded = call.route(concat(order, " with padded steps"), order_of);
+    padded.kernel = flash_kernel;
+    for (std::size_t i = 0; i < padded.forms.size(); ++i) {
+      if (const Argument& argument = call.arguments()[i]; argument.layout.axes() == axes) {
+        const auto bucket = argument.name == "k" || argument.name == "v" ? key_bucket : query_bucket;
+        padded.forms[i].padding = {bucket(axes[time], argument.layout.extents()[time])};
+      }
+    }
+  }
+  call.key().add(has_flash);
+}
+
 }  // namespace
 
 Tensor attention(const Operand& q, const Operand& k, const Operand& v, const AttentionWeights& weights,
@@ -138,14 +165,22 @@ Tensor attention(const Operand& q, const Operand& k, const Operand& v, const Att
     if (!std::isfinite(scale) || scale < 0) {
       fail(ErrorCode::invalid_argument, "the scale is ", scale, ", but must be finite and not negative");
     }
-    for (const Arrangement& arrangement : Arrangement::all_for(keys)) {
-      const Order order = arrangement.order(axes);
-      declared.route(order.to_string(), [&](const Axes& own) { return own == axes ? order : Order(own); });
-    }
+    add_routes(declared, queries, keys, suits_flash(spec, options, scale));
     declared.key().add(spec.heads, spec.query_projection, spec.key_projection, spec.value_projection, spec.tf32);
-    return [&, scale, steps = AttentionSteps(queries, keys, whole, options)](Session& session, Handed operands) {
-      attend(session, operands, weights.spec(), steps, scale, options.residual.has_value());
-    };
+    const std::array extents{queries.extents()[batch], queries.extents()[time], keys.extents()[time]};
+    return
+        [&, scale, extents, steps = AttentionSteps(queries, keys, whole, options)](Session& session, Handed operands) {
+          if (operands.route->kernel != flash_kernel) {
+            attend(session, operands, weights.spec(), steps, scale, options.residual.has_value());
+            return;
+          }
+          const bool padded = !operands.route->forms[0].padding.empty();
+          if (!padded && call.copy != CopyPolicy::never) {
+            const Key family("layer", extents[0], weights.spec().heads, weights.spec().query_size, options.causal);
+            require_steady_steps(session, family, extents[1], extents[2]);
+          }
+          attend_with_flash(session, operands, weights, options, steps, scale, padded);
+        };
   })[0];
 }
 
