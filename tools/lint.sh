@@ -19,7 +19,8 @@ done
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
-# Prints clang-tidy's arguments for each file. A file that no folder compiles borrows the flags of a neighbour.
+# Prints clang-tidy's arguments for each file. A file that no folder compiles borrows the flags of a neighbour,
+# which may lack the folders of headers that are named below.
 # Files that the first folder compiles as one are checked as one.
 tidy_arguments() {
   local file folder units
@@ -56,6 +57,7 @@ if ((${#build_folders[@]} > 0)); then
   # Without carets, clang-tidy does not count aloud the warnings that it hides in system headers.
   # Version 22 is the first to skip those headers, which makes it three times as fast.
   tidy_arguments | xargs -0 -n 2 -P "$(nproc)" \
-    clang-tidy-22 --quiet --config-file=.clang-tidy --extra-arg=-fno-caret-diagnostics || status=1
+    clang-tidy-22 --quiet \
+    --extra-arg-before={-fno-caret-diagnostics,-I"$root/converters",-isystem/usr/include/hdf5/serial} || status=1
 fi
 exit $status
