@@ -1,14 +1,34 @@
 """The manual's Python that needs no GPU. tools/test.sh picks the tests that need PyTorch by their names."""
 
+import re
+import runpy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from samples import ROOT
 from samples import run_python_sample as run
 
 import restride
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (120, 5, 7, 3), dtype="uint8")
 PLANAR = IMAGES.transpose(0, 3, 1, 2)
+
+
+def test_the_tutorial_and_its_picture():
+    names = {}
+    for name in [
+        "tutorial.name-the-axes.python",
+        "tutorial.look-at-it-another-way.python",
+        "tutorial.move-the-bytes.python",
+        "tutorial.cast-in-the-same-pass.python",
+        "tutorial.convert-a-file.python",
+    ]:
+        names = vars(run(name, **names))
+    drawn = runpy.run_path(str(ROOT / "tools/draw_layouts.py"))["picture"]()
+    assert drawn == (ROOT / "docs/layouts.svg").read_text("utf8").strip()
+    stored = [np.asarray(names["x"].to(order)).ravel() for order in ("NHWC", "NCHW", "WHCN")]
+    assert_array_equal([int(number) for number in re.findall(r">(\d+)<", drawn)], np.concatenate(stored))
 
 
 def test_the_readme_wraps_an_array_for_torch(torch):
