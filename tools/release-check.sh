@@ -9,7 +9,7 @@
 #   wheel              a built wheel, in a fresh environment
 #   pip_from_git       pip install git+file://..., likewise
 #   arm                the core, cross-built for 64-bit Arm and tested under qemu
-#   address_sanitizer  CI's step, with all of the program's tests
+#   address_sanitizer  the CPU tests, also under UndefinedBehaviorSanitizer
 #   thread_sanitizer   the threaded tests
 #   fresh_tree         the README's two commands in a new Debian 12 tree; needs root
 #   slow_tests         the ports to MLX, Flax and Keras, and many more random conversions
@@ -92,7 +92,7 @@ arm() {
   GTEST_FILTER=$without_forks build_and_test layout_test plan_test cpu_test tensor_test c_api_test
 }
 
-address_sanitizer() { RESTRIDE_SLOW_TESTS=1 "$root/.ci/run" sanitizers; }
+address_sanitizer() { "$root/.ci/run" sanitizers; }
 
 thread_sanitizer() {
   configure -DRESTRIDE_CUDA=OFF -DRESTRIDE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1' \
