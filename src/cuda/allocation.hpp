@@ -2,6 +2,8 @@
 // of them blocks, and none makes a call that would invalidate a graph capture.
 #pragma once
 
+#include <utility>
+
 #include "cuda/runtime.hpp"
 #include "layout/message.hpp"
 
@@ -19,7 +21,7 @@ void quietly(const Work& work) noexcept {
 /// An owner of nothing, whose deleter does `work`.
 template <class Work>
 std::shared_ptr<void> on_release(Work work) {
-  return {nullptr, [work](void*) { quietly(work); }};
+  return {nullptr, [work = std::move(work)](void*) { quietly(work); }};
 }
 
 inline void check_allocation(cudaError_t status, std::size_t bytes, Device device) {
