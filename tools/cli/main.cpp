@@ -26,7 +26,9 @@ void add_resource_options(CLI::App& command, Device& device, int& threads) {
           "--device", [&device](const std::string& name) { device = Device::parse(name); },
           "Where to rearrange: cpu (the default), cuda, or cuda:1")
       ->type_name("DEVICE");
-  command.add_option("--threads", threads, "The most CPU threads to use; the default, 0, is one for each core")
+  command
+      .add_option("--threads", threads,
+                  "The most CPU threads to use; the default is RESTRIDE_THREADS, or else one for each core")
       ->type_name("N")
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
 }
@@ -35,7 +37,9 @@ template <class Options>
 void add_input_options(CLI::App& command, Options& options) {
   const char* group = "Files without a header";
   command.add_option("--input-format", options.input_format, headerless_formats())->type_name("NAME")->group(group);
-  command.add_option("--input-dtype", options.input_dtype, "The element type of a raw file, such as uint8")
+  command
+      .add_option("--input-dtype", options.input_dtype,
+                  "The element type of a raw file, such as uint8, or for big-endian data '>int16' or '>i2'")
       ->type_name("TYPE")
       ->group(group);
   command
@@ -102,7 +106,7 @@ void add_storage_options(CLI::App& command, files::ConvertOptions& options) {
   command.add_option("--zarr-format", options.zarr_format, "2 or 3; the default is the input's, or else 3")
       ->type_name("N")
       ->group(group);
-  add("--pack", "TYPE", "Store floating-point data as integers such as int16, with scale_factor and add_offset",
+  add("--pack", "TYPE", "Store floats as integers of up to 32 bits, with scale_factor and add_offset",
       [&options](const std::string& text) { options.pack = DType(text); });
   command.add_flag("--unpack", options.unpack, "Apply scale_factor and add_offset, and make missing values NaN")
       ->group(group);
@@ -148,7 +152,7 @@ void add_convert(CLI::App& app) {
   command
       .add_option_function<std::string>(
           "--to", [arguments](const std::string& text) { arguments->options.target = text; },
-          "The output's format, or the file's dimensions in a new order: lat,lon,time")
+          "The output's format, or dimensions in a new order; by default the same shape, row-major")
       ->type_name("FORMAT");
   command
       .add_option("--select", arguments->options.select, "Convert only the arrays whose names match; may be repeated")
@@ -165,12 +169,13 @@ void add_convert(CLI::App& app) {
   command.add_flag("--skip-existing", arguments->options.skip_existing, "Leave out inputs whose output exists");
   command.add_flag("--verify", arguments->options.verify,
                    "Reread the output against the input before it gets its name");
-  command.add_flag("--dry-run", arguments->options.dry_run, "Check and print the plan, but write nothing");
+  command.add_flag("--dry-run", arguments->options.dry_run,
+                   "Check the headers, axes and output names, and print the plan, but write nothing");
   add_resource_options(command, arguments->options.device, arguments->options.threads);
   command
       .add_option_function<std::string>(
           "--memory", [arguments](const std::string& text) { arguments->options.memory = files::parse_size(text); },
-          "The most memory for buffers; the default is 256M")
+          "The most memory for buffers and caches, from 1M up, in powers of 1024; the default is 256M")
       ->type_name("SIZE");
   add_transform_options(command, arguments->transform);
   add_storage_options(command, arguments->options);
@@ -254,7 +259,7 @@ void add_bench(CLI::App& app) {
   command
       .add_option_function<std::string>(
           "--size", [options](const std::string& text) { options->random_bytes = files::parse_size(text); },
-          "The most bytes in a random case; the default is 128M")
+          "The most bytes in a random case, from 1K up; the default is 128M")
       ->type_name("BYTES")
       ->needs(random);
   command.add_flag("--list", options->list, "Print the cases as a table, and run nothing");
