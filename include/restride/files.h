@@ -90,12 +90,13 @@ typedef struct restride_file_summary {
 /// The result has the output's arrays. `result` may be NULL.
 restride_status restride_convert(const char* input, const char* output, const restride_file_options* options,
                                  restride_file** result);
-/// The result has a tensor for each array. One that is stored in blocks is copied into plain row-major memory.
+/// The result owns a tensor for each array. C has no blocked tensors, so such an array is copied into row-major memory.
 restride_status restride_load(const char* path, const restride_file_options* options, restride_file** result);
 /// `names` may be NULL for one tensor. The result has only warnings, and `result` may be NULL.
 restride_status restride_save(const char* path, int64_t count, const char* const* names,
                               const restride_tensor* const* tensors, const restride_file_options* options,
                               restride_file** result);
+/// Reads the headers, and no element.
 restride_status restride_inspect(const char* path, const restride_file_options* options, restride_file** result);
 
 /// NULL for a NULL handle.

@@ -1,7 +1,10 @@
 // Array files: converting them, and moving arrays between them and memory. The target is restride::files.
 //
-// Each call has finished on return, and threads may make calls at once. An output appears whole or not at all: after a
-// failure or a cancellation, its name holds what it held before. docs/files.md has an example of each call.
+// Each call has finished on return, also on a GPU. Threads may make calls at once, and the process may fork meanwhile.
+// An output appears whole or not at all: after a failure or a cancellation, its name holds what it held before.
+//
+// A refusal throws an `Error` that names the file, the array, the cause and any option. It is a `SystemError` where the
+// operating system gave the reason. docs/files.md has an example of each call.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +42,8 @@ struct Progress {
   std::int64_t total = 0;
 };
 
-/// Called often, on the calling thread. What it throws abandons the call, and is passed on.
+/// Called on the calling thread, after each buffer. What it throws abandons the call, and is passed on. Datasets that
+/// are only carried over from HDF5 to HDF5 are not counted, though `stop` ends their copying too.
 using ProgressHandler = std::function<void(const Progress&)>;
 
 /// A text, a number, or a list of either, in row-major order.
@@ -76,7 +80,8 @@ struct ArrayHeader {
 /// it.
 using AxisExtents = std::vector<std::pair<std::string, std::int64_t>>;
 
-/// The fields are the flags of `restride convert`, and the keywords of Python's `convert_file`.
+/// The fields are the flags of `restride convert`, whose `--help` has their syntax, and the keywords of Python's
+/// `convert_file`. `source` is `--from`, `target` is `--to`, and `rules` is `--rule`.
 struct ConvertOptions {
   /// The axes of the input's shape, as letters or as names with commas. The default is those that it records.
   std::optional<std::string> source{};
@@ -155,6 +160,7 @@ struct ArrayReport {
   std::vector<std::string> more_layouts{};
 };
 
+/// What `convert` did, or in a dry run would do.
 struct Report {
   bool skipped = false;  ///< Whether the output existed under `skip_existing`. The lists are then empty.
   std::vector<ArrayReport> arrays{};
@@ -205,10 +211,18 @@ struct RESTRIDE_API Loaded {
 };
 
 /// Reads arrays into tensors that own their memory. They keep the file's memory order, in the machine's byte order.
+/// It reads no attributes, and casts nothing: use `to` for that.
+///
+/// - Axes come from the options, the file's layout record, or dimensions that are named by letters. An array with none
+///   gets placeholders. So does one recorded with merged or flipped axes, with a warning.
+/// - A blocked array loads as it was saved.
+/// - Dates, strings and records load as opaque bytes, with a warning.
+/// - Without `select`, a warning names what is no array, such as the objects beside a checkpoint's tensors.
+/// - A GPU is filled through 64 MiB of host memory, or one row of chunks if that is more.
 [[nodiscard]] RESTRIDE_API Loaded load(const std::string& path, const LoadOptions& options = {});
 
 struct SaveOptions {
-  bool force = false;
+  bool force = false;  ///< Replace a file that exists.
   /// The call waits for its stream before it reads tensors on a GPU.
   Context context = Context();
   ProgressHandler progress{};
@@ -216,7 +230,9 @@ struct SaveOptions {
   Spelling spelling = Spelling::fields;
 };
 
-/// Writes tensors of any strides, from any device, each row-major in its own axes. Returns warnings.
+/// Writes tensors of any strides, from any device, each row-major in its own axes, and makes no whole copy. The axes
+/// are recorded where the file format allows, unless they are `load`'s placeholders. A blocked tensor is saved as its
+/// storage, with whatever its padding holds. Returns warnings.
 RESTRIDE_API std::vector<std::string> save(const std::string& path, const std::vector<NamedTensor>& tensors,
                                            const SaveOptions& options = {});
 /// In a format that must name its arrays, this one is called `data`.
@@ -262,6 +278,7 @@ struct FormatInfo {
   std::string missing{};                ///< The package that this build lacks for it, if any.
 };
 
+/// Every file format, including those that this build lacks.
 [[nodiscard]] RESTRIDE_API std::vector<FormatInfo> formats();
 
 }  // namespace restride::files

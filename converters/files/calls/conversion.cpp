@@ -219,6 +219,7 @@ class Conversion {
 
   [[nodiscard]] std::int64_t assembly_memory() const { return assembles_ ? options_->memory / 8 : 0; }
 
+  /// At most three quarters of the budget. The rest is for the formats' caches and codecs.
   [[nodiscard]] std::int64_t tile_memory() const {
     return options_->memory / 8 * 7 - request_.memory - recast_memory() - assembly_memory();
   }

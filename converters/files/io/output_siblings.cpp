@@ -6,6 +6,9 @@
 //   3. the siblings get their real names
 //   4. the real listing replaces the interim one
 //   5. the interim names are removed
+//
+// The interim names are hard links, or copies where the file system has none. All siblings are finished before the
+// first gets a name, and without old ones, the listing simply gets its name last.
 #include <fcntl.h>
 #include <sys/stat.h>
 

@@ -8,7 +8,8 @@
 
 namespace restride::files {
 
-/// How an array goes through buffers of a limited size: a tile at a time, in one pass or two.
+/// How an array goes through buffers of a limited size: a tile at a time, in one pass or two. When the slowest axis
+/// changes, tiles are cut so that both files are accessed in long runs.
 struct Schedule {
   /// By source axis.
   Extents tile;
