@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "bindings.hpp"
+#include "docstrings.hpp"
 #include "export.hpp"
 #include "layout/message.hpp"
 #include "restride/explain.hpp"
@@ -64,38 +65,41 @@ ToOptions options_for(std::optional<bool> copy, nb::handle device, int threads, 
 }
 
 void bind_properties(nb::class_<Array>& tensor) {
-  tensor
+  tensor.def_prop_ro(
+            "axes", [](const Array& a) { return a.view.layout().axes().letters(); }, doc::axes)
       .def_prop_ro(
-          "axes", [](const Array& a) { return a.view.layout().axes().letters(); }, "The order of subscripts.")
+          "order", [](const Array& a) { return a.view.layout().memory_order().to_string(); }, doc::order)
       .def_prop_ro(
-          "order", [](const Array& a) { return a.view.layout().memory_order().to_string(); },
-          "The axes as they lie in memory, slowest first.")
-      .def_prop_ro("shape", [](const Array& a) { return tuple_of(a.view.layout().extents()); })
+          "shape", [](const Array& a) { return tuple_of(a.view.layout().extents()); }, doc::shape)
       .def_prop_ro(
-          "strides", [](const Array& a) { return tuple_of(a.view.layout().strides()); },
-          "In elements, not bytes. A blocked tensor has none.")
+          "strides", [](const Array& a) { return tuple_of(a.view.layout().strides()); }, doc::strides)
       .def_prop_ro(
           "block",
           [](const Array& a) {
             const Block block = a.view.layout().block();
             return block ? nb::object(nb::make_tuple(nb::str(&block.axis, 1), block.size)) : nb::none();
           },
-          "The blocked axis and the size of its blocks, or None.")
-      .def_prop_ro("ndim", [](const Array& a) { return a.view.layout().rank(); })
-      .def_prop_ro("size", [](const Array& a) { return a.view.layout().size(); })
-      .def_prop_ro("nbytes", [](const Array& a) { return a.view.bytes(); })
-      .def_prop_ro("dtype", [](const Array& a) { return a.dtype().to_string(); })
-      .def_prop_ro("device", [](const Array& a) { return a.located().view.device().to_string(); })
-      .def_prop_ro("writable", [](const Array& a) { return a.view.writable(); })
+          doc::block)
+      .def_prop_ro(
+          "ndim", [](const Array& a) { return a.view.layout().rank(); }, doc::ndim)
+      .def_prop_ro(
+          "size", [](const Array& a) { return a.view.layout().size(); }, doc::size)
+      .def_prop_ro(
+          "nbytes", [](const Array& a) { return a.view.bytes(); }, doc::nbytes)
+      .def_prop_ro(
+          "dtype", [](const Array& a) { return a.dtype().to_string(); }, doc::dtype)
+      .def_prop_ro(
+          "device", [](const Array& a) { return a.located().view.device().to_string(); }, doc::device)
+      .def_prop_ro(
+          "writable", [](const Array& a) { return a.view.writable(); }, doc::writable)
       .def(
-          "data_ptr", [](const Array& a) { return reinterpret_cast<std::uintptr_t>(a.view.data()); },
-          "The address of the element whose indices are all 0.")
+          "data_ptr", [](const Array& a) { return reinterpret_cast<std::uintptr_t>(a.view.data()); }, doc::data_ptr)
       .def(
           "is_dense",
           [](const Array& a, Text format) {
             return a.view.layout().is_dense(Format::parse(format, a.view.layout().axes()).order());
           },
-          "format"_a, "Whether the elements fill one block in the memory order of `format`.")
+          "format"_a, doc::is_dense)
       .def("__repr__", [](const Array& a) {
         Transform reading;
         return concat("<restride.Tensor ", a.located().source_for(reading), a.swapped ? ", byte-swapped" : "",
@@ -104,53 +108,45 @@ void bind_properties(nb::class_<Array>& tensor) {
 }
 
 void bind_views(nb::class_<Array>& tensor) {
-  tensor
+  tensor.def(
+            "view", [](const Array& a, Text axes) { return a.with(a.view.view(axes)); }, "axes"_a, doc::view)
       .def(
-          "view", [](const Array& a, Text axes) { return a.with(a.view.view(axes)); }, "axes"_a,
-          "The same memory with the subscripts in another order.")
-      .def(
-          "rename", [](const Array& a, Text axes) { return a.with(a.view.rename(axes)); }, "axes"_a,
-          "Gives the axes new letters, position by position.")
+          "rename", [](const Array& a, Text axes) { return a.with(a.view.rename(axes)); }, "axes"_a, doc::rename)
       .def(
           "slice",
           [](const Array& a, Text axis, Bound start, Bound stop, std::int64_t step) {
             return a.with(a.view.slice(letter(axis), {start, stop, step}));
           },
-          "axis"_a, "start"_a = nb::none(), "stop"_a = nb::none(), "step"_a = 1, "`start:stop:step` along one axis.")
+          "axis"_a, "start"_a = nb::none(), "stop"_a = nb::none(), "step"_a = 1, doc::slice)
       .def(
-          "flip", [](const Array& a, Text axis) { return a.with(a.view.flip(letter(axis))); }, "axis"_a,
-          "Reverses one axis.")
+          "flip", [](const Array& a, Text axis) { return a.with(a.view.flip(letter(axis))); }, "axis"_a, doc::flip)
       .def(
           "split",
           [](const Array& a, Text axis, Text parts, const Extents& extents) {
             return a.with(a.view.split(letter(axis), parts, extents));
           },
-          "axis"_a, "parts"_a, "extents"_a, "Replaces `axis` by `parts`, slowest first. One extent may be -1.")
+          "axis"_a, "parts"_a, "extents"_a, doc::split)
       .def(
           "merge", [](const Array& a, Text parts, Text axis) { return a.with(a.view.merge(parts, letter(axis))); },
-          "parts"_a, "axis"_a, "Replaces `parts`, slowest first, by one axis. Raises ValueError if that needs a copy.")
+          "parts"_a, "axis"_a, doc::merge)
       .def(
           "broadcast",
           [](const Array& a, Text axis, std::int64_t extent) { return a.with(a.view.broadcast(letter(axis), extent)); },
-          "axis"_a, "extent"_a, "Repeats an axis of extent 1. An axis that is not there is added in front.")
+          "axis"_a, "extent"_a, doc::broadcast)
       .def(
           "add_axis",
           [](const Array& a, Text axis, int position) { return a.with(a.view.add_axis(letter(axis), position)); },
-          "axis"_a, "position"_a = 0, "Adds an axis of extent 1. Position -1 appends.")
+          "axis"_a, "position"_a = 0, doc::add_axis)
       .def(
           "drop_axis", [](const Array& a, Text axis) { return a.with(a.view.drop_axis(letter(axis))); }, "axis"_a,
-          "Drops an axis of extent 1.")
+          doc::drop_axis)
       .def(
-          "storage", [](const Array& a) { return a.with(a.view.storage()); },
-          "A blocked tensor as a plain one with the lanes as one more axis, padding included. This is what it exports.")
+          "storage", [](const Array& a) { return a.with(a.view.storage()); }, doc::storage)
       .def(
           "as_blocked",
           [](const Array& a, Text axis, Bound extent) { return a.with(as_blocked(a.view, letter(axis), extent)); },
-          "axis"_a, "extent"_a = nb::none(),
-          "Undoes `storage`: takes the last axis as the lanes of `axis`, whose true extent is `extent`.")
-      .def(
-          "as_read_only", [](const Array& a) { return a.with(a.view.as_read_only()); },
-          "The same memory, refused as a destination.");
+          "axis"_a, "extent"_a = nb::none(), doc::as_blocked)
+      .def("as_read_only", [](const Array& a) { return a.with(a.view.as_read_only()); }, doc::as_read_only);
 }
 
 /// Binds a call whose last keywords are those of `parse_transform`.
@@ -167,12 +163,13 @@ void add_shortcut(nb::class_<Array>& tensor, const char* name, Plain plain) {
   static const nb::handle full = nb::getattr(tensor, name).release();
   static const nb::handle quick = nb::cpp_function(plain, nb::name(name)).release();
   static const std::string doc = nb::str(full.attr("__doc__")).c_str();
+  static const std::string signature = doc.substr(0, doc.find('\n'));
   PyObject* (*const call)(PyObject*, PyObject* const*, Py_ssize_t, PyObject*) =
       [](PyObject* self, PyObject* const* given, Py_ssize_t count, PyObject* keywords) noexcept -> PyObject* {
     std::array<PyObject*, 16> arguments{self};
     const Py_ssize_t total = count + (keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords));
     if (total >= std::ssize(arguments)) {
-      return PyErr_Format(PyExc_TypeError, "too many arguments; the call is %s", doc.c_str());
+      return PyErr_Format(PyExc_TypeError, "too many arguments; the call is %s", signature.c_str());
     }
     std::copy_n(given, total, arguments.begin() + 1);
     return PyObject_Vectorcall((count == 1 && total == 1 ? quick : full).ptr(), arguments.data(), count + 1, keywords);
@@ -192,11 +189,7 @@ void bind_verbs(nb::class_<Array>& tensor) {
                   options_for(copy, device, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill)),
                   stream);
       },
-      "These elements, dense in `format`. Copies only if it must; `copy=False` raises ValueError instead, and "
-      "`copy=True` always copies.\n\nIn the same pass it casts to `dtype`, computes `(x * scale - mean) / std` along "
-      "C, or with `inverse` `(x * std + mean) / scale`, and pads with `fill`: to an extent, as in `pad={\"C\": 8}`, "
-      "or before and after an axis, as in `pad={\"H\": (1, 2)}`.",
-      "format"_a, nb::kw_only(), "copy"_a = nb::none(), "device"_a = nb::none(), "stream"_a = nb::none(),
+      doc::to, "format"_a, nb::kw_only(), "copy"_a = nb::none(), "device"_a = nb::none(), "stream"_a = nb::none(),
       "threads"_a = 0);
   def_with_transform(
       tensor, "copy_to",
@@ -204,17 +197,14 @@ void bind_verbs(nb::class_<Array>& tensor) {
          nb::handle mean, nb::handle std, bool inverse, nb::handle pad, double fill) {
         copy_to(a, destination, stream, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill));
       },
-      "Copies every element into another Tensor, matching axes by letter. It casts, normalises and pads as `to` does.",
-      "destination"_a, nb::kw_only(), "stream"_a = nb::none(), "threads"_a = 0);
+      doc::copy_to, "destination"_a, nb::kw_only(), "stream"_a = nb::none(), "threads"_a = 0);
   add_shortcut(tensor, "to", [](const Array& a, Text format) {
     return to(a.located(), Format::parse(format, a.view.layout().axes()), {}, nb::none());
   });
   add_shortcut(tensor, "copy_to",
                [](const Array& a, const Array& destination) { copy_to(a, destination, nb::none(), 0); });
-  tensor
-      .def(
-          "synchronize", [](const Array& a) { a.storage->detach(); },
-          "Waits for the GPU work that restride has queued on this memory.")
+  tensor.def(
+            "synchronize", [](const Array& a) { a.storage->detach(); }, doc::synchronize)
       .def("__dlpack__", dlpack, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
            "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", dlpack_device)
@@ -224,17 +214,13 @@ void bind_verbs(nb::class_<Array>& tensor) {
 
 void bind_functions(nb::module_& module) {
   module.def("wrap", wrap_array, "array"_a, "axes"_a, nb::kw_only(), "stream"_a = nb::none(), "extent"_a = nb::none(),
-             "Names the axes of anything with `__dlpack__`, `__cuda_array_interface__`, `__array__` or a buffer. It "
-             "copies nothing itself.\n\n"
-             "For a blocked format, such as NCHW[C4], the array has the lanes as one more axis, last, and `extent` is "
-             "the true extent of the blocked axis.");
+             doc::wrap);
   module.def(
       "empty",
       [](Text format, const Extents& shape, nb::handle dtype, nb::handle device, nb::handle stream) {
         return empty(Format(format), shape, parse_dtype(dtype), parse_device(device), stream);
       },
-      "format"_a, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = "cpu", "stream"_a = nb::none(),
-      "Uninitialised memory, dense in `format`.");
+      "format"_a, "shape"_a, "dtype"_a, nb::kw_only(), "device"_a = "cpu", "stream"_a = nb::none(), doc::empty);
   module.def(
       "trim_memory",
       [](nb::handle device) {
@@ -242,11 +228,10 @@ void bind_functions(nb::module_& module) {
         const WithoutGil released;
         trim_memory(gpu);
       },
-      "device"_a = "cuda",
-      "Waits for the GPU, by default the current one, and gives back all that restride's own pool holds unused.");
+      "device"_a = "cuda", doc::trim_memory);
   module.def(
       "shares_memory", [](const Array& a, const Array& b) { return shares_memory(a.view, b.view); }, "a"_a, "b"_a,
-      "Whether some byte belongs to both tensors.");
+      doc::shares_memory);
   def_with_transform(
       module, "explain",
       [](const Array& source, Text format, std::optional<bool> copy, nb::handle device, nb::handle dtype,
@@ -254,8 +239,7 @@ void bind_functions(nb::module_& module) {
         ToOptions options = options_for(copy, device, 0, parse_transform(dtype, scale, mean, std, inverse, pad, fill));
         return explain(source.located().source_for(options.transform), format, options);
       },
-      "What `source.to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only(), "copy"_a = nb::none(),
-      "device"_a = nb::none());
+      doc::explain_to, "source"_a, "target"_a, nb::kw_only(), "copy"_a = nb::none(), "device"_a = nb::none());
   def_with_transform(
       module, "explain",
       [](const Array& source, const Array& target, nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std,
@@ -263,7 +247,7 @@ void bind_functions(nb::module_& module) {
         Transform transform = parse_transform(dtype, scale, mean, std, inverse, pad, fill);
         return explain(source.located().source_for(transform), target.located().view, transform);
       },
-      "What `source.copy_to(target)` would do, and why.", "source"_a, "target"_a, nb::kw_only());
+      doc::explain_copy, "source"_a, "target"_a, nb::kw_only());
 }
 
 void bind(nb::module_& module) {
@@ -277,16 +261,15 @@ void bind(nb::module_& module) {
   static const std::array<PyType_Slot, 3> slots{{{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
                                                  {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
                                                  {0, nullptr}}};
-  nb::class_<Array> tensor(module, "Tensor", nb::type_slots(slots.data()), nb::is_final(),
-                           "Memory with named axes, which it keeps alive. Made by `wrap`, `empty` or `to`.");
+  nb::class_<Array> tensor(module, "Tensor", nb::type_slots(slots.data()), nb::is_final(), doc::tensor);
   bind_properties(tensor);
   bind_views(tensor);
   bind_verbs(tensor);
   bind_container(tensor);
-  nb::class_<Explanation>(module, "Explanation", nb::is_final(), "What a call would do, and why.")
-      .def_prop_ro("copies", &Explanation::copies)
-      .def_ro("reason", &Explanation::reason)
-      .def_ro("kernel", &Explanation::kernel)
+  nb::class_<Explanation>(module, "Explanation", nb::is_final(), doc::explanation)
+      .def_prop_ro("copies", &Explanation::copies, doc::copies)
+      .def_ro("reason", &Explanation::reason, doc::reason)
+      .def_ro("kernel", &Explanation::kernel, doc::kernel)
       .def("__repr__", &Explanation::to_string);
   bind_functions(module);
   bind_one_line(module);

@@ -1,6 +1,7 @@
 #include "restride/cudnn/attention.hpp"
 
 #include "arguments.hpp"
+#include "docstrings.hpp"
 #include "restride/cudnn/dot_product_attention.hpp"
 #include "sources.hpp"
 
@@ -111,16 +112,16 @@ nb::object dot_product_gradient(Arguments& a) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  nb::class_<Layer>(module, "AttentionWeights", nb::is_final(), "An attention layer's weights, packed for cuDNN.")
+  nb::class_<Layer>(module, "AttentionWeights", nb::is_final(), cudnn_doc::attention_weights)
       .def("__init__", constructor<12>("AttentionWeights", construct), "heads"_a.none() = 1, "query_size"_a.none() = 0,
            nb::kw_only(), "key_size"_a.none() = 0, "value_size"_a.none() = 0, "query_projection"_a.none() = 0,
            "key_projection"_a.none() = 0, "value_projection"_a.none() = 0, "output_projection"_a.none() = 0,
            "bias"_a.none() = true, "tf32"_a.none() = false, "dtype"_a.none() = "float32", "device"_a.none() = "cuda",
-           "All zeros.")
-      .def_ro("space", &Layer::space, nb::rv_policy::copy, "All the weights along one axis.")
-      .def_prop_ro("parts", parts, "Writable views into the space, by names such as `query.weight`.")
+           "All zeros. The class describes the arguments.")
+      .def_ro("space", &Layer::space, nb::rv_policy::copy, cudnn_doc::attention_space)
+      .def_prop_ro("parts", parts, cudnn_doc::parts)
       .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
-           "From the state_dict() of a torch.nn.MultiheadAttention, on any device.");
+           cudnn_doc::attention_load_pytorch);
   define(module, "attention", attention);
   define(module, "scaled_dot_product_attention", dot_product);
   define(module, "scaled_dot_product_attention_training", dot_product_training);

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "arguments.hpp"
+#include "docstrings.hpp"
 
 namespace restride::python {
 namespace {
@@ -13,20 +14,20 @@ using namespace nb::literals;
 void bind_explanations(nb::module_& module) {
   using cudnn::Explanation;
   using cudnn::Passage;
-  nb::class_<Passage>(module, "Passage", nb::is_final(), "How one operand reaches cuDNN, or comes back from it.")
-      .def_ro("name", &Passage::name)
-      .def_prop_ro("copied", &Passage::copied)
-      .def_ro("reason", &Passage::reason, "Why it is staged. Empty if it goes in directly.")
+  nb::class_<Passage>(module, "Passage", nb::is_final(), cudnn_doc::passage)
+      .def_ro("name", &Passage::name, cudnn_doc::passage_name)
+      .def_prop_ro("copied", &Passage::copied, cudnn_doc::passage_copied)
+      .def_ro("reason", &Passage::reason, cudnn_doc::passage_reason)
       .def_prop_ro(
           "order", [](const Passage& passage) { return passage.handed.memory_order().to_string(); },
-          "The axes as they lie in memory for cuDNN, slowest first.");
-  nb::class_<Explanation>(module, "Explanation", nb::is_final(), "What an operation does with its operands, and why.")
-      .def_ro("operation", &Explanation::operation)
-      .def_ro("route", &Explanation::route, "The layout that cuDNN works in.")
-      .def_ro("kernel", &Explanation::kernel, "What does the arithmetic: cuDNN, or one of restride's own kernels.")
-      .def_ro("operands", &Explanation::operands)
-      .def_ro("pieces", &Explanation::pieces, "How many parts the batch is split into.")
-      .def_prop_ro("staged_count", &Explanation::staged_count, "How many operands are staged.")
+          cudnn_doc::passage_order);
+  nb::class_<Explanation>(module, "Explanation", nb::is_final(), cudnn_doc::explanation)
+      .def_ro("operation", &Explanation::operation, cudnn_doc::operation)
+      .def_ro("route", &Explanation::route, cudnn_doc::route)
+      .def_ro("kernel", &Explanation::kernel, cudnn_doc::kernel)
+      .def_ro("operands", &Explanation::operands, cudnn_doc::operands)
+      .def_ro("pieces", &Explanation::pieces, cudnn_doc::pieces)
+      .def_prop_ro("staged_count", &Explanation::staged_count, cudnn_doc::staged_count)
       .def("__repr__", &Explanation::to_string);
 }
 
@@ -34,20 +35,23 @@ std::string path_bytes(nb::handle path) { return nb::bytes(nb::module_::import_(
 
 void bind_library(nb::module_& module) {
   using cudnn::LibraryInfo;
-  nb::class_<LibraryInfo>(module, "LibraryInfo", nb::is_final(), "Versions are 10000 * major + 100 * minor + patch.")
-      .def_ro("built_version", &LibraryInfo::built_version)
-      .def_ro("loaded_version", &LibraryInfo::loaded_version)
-      .def_prop_ro("path", [](const LibraryInfo& info) {
-        return nb::steal(PyUnicode_DecodeFSDefaultAndSize(info.path.data(), std::ssize(info.path)));
-      });
-  module.def("library_info", cudnn::library_info, "Loads cuDNN if no call has yet, and says which it is.");
+  nb::class_<LibraryInfo>(module, "LibraryInfo", nb::is_final(), cudnn_doc::library_info_class)
+      .def_ro("built_version", &LibraryInfo::built_version, cudnn_doc::built_version)
+      .def_ro("loaded_version", &LibraryInfo::loaded_version, cudnn_doc::loaded_version)
+      .def_prop_ro(
+          "path",
+          [](const LibraryInfo& info) {
+            return nb::steal(PyUnicode_DecodeFSDefaultAndSize(info.path.data(), std::ssize(info.path)));
+          },
+          cudnn_doc::path);
+  module.def("library_info", cudnn::library_info, cudnn_doc::library_info);
   module.def(
       "prefer_library", [](nb::handle path) { cudnn::prefer_library(path_bytes(path)); }, "path"_a,
-      "Names the libcudnn.so.9 to load if the process has none yet.");
+      cudnn_doc::prefer_library);
   module.def(
       "use_measurement_cache",
       [](nb::handle path) { cudnn::use_measurement_cache(path.is_none() ? "" : path_bytes(path)); }, "path"_a.none(),
-      "Names the file in which measure=True keeps its winners for later processes. None names no file.");
+      cudnn_doc::use_measurement_cache);
 }
 
 void bind(nb::module_& module) {

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/optional.h>
 
+#include "docstrings.hpp"
 #include "restride/error.hpp"
 #include "rnn_weights.hpp"
 
@@ -92,15 +93,15 @@ nb::object gradient(Arguments& a) {
 const Bindings bindings([](nb::module_& module) {
   // Copies, so that a tensor does not keep the whole result alive.
   constexpr auto copy = nb::rv_policy::copy;
-  nb::class_<Forward>(module, "RnnResult", nb::is_final(), "The output and the final states of a recurrent network.")
-      .def_ro("y", &Forward::y, copy)
-      .def_ro("h", &Forward::h, copy)
-      .def_ro("c", &Forward::c, copy);
-  nb::class_<Gradients>(module, "RnnGradients", nb::is_final(), "The gradients of a recurrent network's operands.")
-      .def_ro("dx", &Gradients::dx, copy)
-      .def_ro("dh", &Gradients::dh, copy)
-      .def_ro("dc", &Gradients::dc, copy)
-      .def_ro("dweights", &Gradients::dweights, copy);
+  nb::class_<Forward>(module, "RnnResult", nb::is_final(), cudnn_doc::rnn_result)
+      .def_ro("y", &Forward::y, copy, cudnn_doc::rnn_y)
+      .def_ro("h", &Forward::h, copy, cudnn_doc::rnn_h)
+      .def_ro("c", &Forward::c, copy, cudnn_doc::rnn_c);
+  nb::class_<Gradients>(module, "RnnGradients", nb::is_final(), cudnn_doc::rnn_gradients)
+      .def_ro("dx", &Gradients::dx, copy, cudnn_doc::rnn_dx)
+      .def_ro("dh", &Gradients::dh, copy, cudnn_doc::rnn_dh)
+      .def_ro("dc", &Gradients::dc, copy, cudnn_doc::rnn_dc)
+      .def_ro("dweights", &Gradients::dweights, copy, cudnn_doc::rnn_dweights);
   define(module, "rnn", rnn);
   define(module, "rnn_gradient", gradient);
 });

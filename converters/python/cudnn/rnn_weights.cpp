@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "docstrings.hpp"
 #include "sources.hpp"
 
 namespace restride::python {
@@ -78,25 +79,23 @@ nb::dict gates(const Weights& weights) {
 }
 
 const Bindings bindings([](nb::module_& module) {
-  nb::class_<Weights>(module, "RnnWeights", nb::is_final(), "A recurrent network's weights, packed for cuDNN on a GPU.")
+  nb::class_<Weights>(module, "RnnWeights", nb::is_final(), cudnn_doc::rnn_weights)
       .def("__init__", constructor<12>("RnnWeights", construct), "cell"_a.none() = "lstm", "input_size"_a.none() = 0,
            "hidden_size"_a.none() = 0, nb::kw_only(), "projection_size"_a.none() = 0, "layers"_a.none() = 1,
            "bidirectional"_a.none() = false, "bias"_a.none() = "both", "skip_input"_a.none() = false,
            "dtype"_a.none() = "float32", "algorithm"_a.none() = "standard", "tf32"_a.none() = false,
-           "device"_a.none() = "cuda", "All zeros.")
+           "device"_a.none() = "cuda", "All zeros. The class describes the arguments.")
       .def_prop_ro(
-          "space", [](const Weights& weights) { return weights.space; },
-          "All the weights along one axis, for element-wise updates.")
-      .def_prop_ro("gates", gates, "Writable views into the space, by names such as `weight_ih_l0.forget`.")
+          "space", [](const Weights& weights) { return weights.space; }, cudnn_doc::rnn_space)
+      .def_prop_ro("gates", gates, cudnn_doc::gates)
       .def(
           "over", [](const Weights& weights, const Array& space) { return Weights(weights.packed, space); }, "space"_a,
-          "The same network over another space of this type and size.")
+          cudnn_doc::over)
       .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
-           "From the state_dict() of a torch.nn.RNN, LSTM or GRU, on any device.")
+           cudnn_doc::rnn_load_pytorch)
       .def("load_keras", load_keras, "weights"_a, nb::kw_only(), "reset_after"_a = true, "stream"_a = nb::none(),
-           "From get_weights() of each Keras layer in turn.")
-      .def("to_pytorch", to_pytorch, nb::kw_only(), "stream"_a = nb::none(),
-           "Copies on the GPU, with the names, shapes and gate order of PyTorch's state_dict().");
+           cudnn_doc::load_keras)
+      .def("to_pytorch", to_pytorch, nb::kw_only(), "stream"_a = nb::none(), cudnn_doc::to_pytorch);
 });
 
 }  // namespace

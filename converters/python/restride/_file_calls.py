@@ -30,10 +30,26 @@ class _ReportFields(NamedTuple):
 
 
 class FileReport(_ReportFields):
-    """What `convert_file` did. The dicts give each array's shape in the output; the array of a .npy is called "".
+    """What `convert_file` did, as a named tuple. The array of a format that holds only one is called `""`.
 
-    `scratch_bytes` is the disk that the largest temporary copy takes. `sources` has the input's names for each array of
-    the output, and `dropped` those that were left out. These three are no items of the tuple.
+    - `skipped`: whether the output existed under `skip_existing`. The rest is then empty.
+    - `converted`: the shape in the output of each array that was converted, by name.
+    - `carried`: the same for the arrays that were carried over as they were.
+    - `warnings`: the text of each `FileWarning`.
+
+    Three more attributes are not items of the tuple:
+
+    - `scratch_bytes`: the disk space that the largest temporary copy takes.
+    - `sources`: for each array of the output, the names of the input's arrays that it came from.
+    - `dropped`: the names of the arrays that were left out.
+
+    Example:
+
+        >>> np.savez("in.npz", x=np.zeros((4, 5, 3)), notes=np.zeros(2))
+        >>> steps = {"drop": "notes", "rename": {"x": "image"}}
+        >>> report = restride.convert_file("in.npz", "out.npz", source="HWC", target="CHW", **steps)
+        >>> report.converted, report.sources, report.dropped
+        ({'image': (3, 4, 5)}, {'image': ('x',)}, ('notes',))
     """
 
     scratch_bytes: int = 0
@@ -81,13 +97,58 @@ def convert_file(
     offset: int | None = None,
     progress: Progress | None = None,
 ) -> FileReport:
-    """Rewrites one file in another layout or file format, which the extension of `output` chooses.
+    """Rewrites the file `input` as `output`, whose extension chooses its file format. Returns a `FileReport`.
 
-    The keywords are the flags of `restride convert`; `source` is --from and `target` is --to. Either may be a list of
-    the names of dimensions. `dtype` to `pad` are given as for `Tensor.to`, and `chunks` and `shards` like
-    `{"time": -1, "lat": 32}`. `split` to `rename` take texts like "model.*=*", or their sides as a dict or pairs.
-    Whatever happens, `output` afterwards names what it named before, or the whole new file.
-    `progress(activity, done, total)` hears of the bytes, and cancels the call by raising.
+    The file may be larger than memory. Whatever happens, `output` afterwards names what it named before, or the whole
+    new file. The call has finished on return. It releases the GIL, and Ctrl-C ends it. The keywords are the flags of
+    `restride convert`, with `source` for `--from` and `target` for `--to`.
+
+    Layout and values:
+
+    - `source`: the axes of the input, as letters or as a list of names of dimensions. By default, those that it
+      records.
+    - `target`: the output's format, or a list of names of dimensions. By default, the same axes, row-major.
+    - `select`: names or globs of the arrays to convert. The others are carried over.
+    - `rules`: texts such as `"conv*.weight=OIHW->HWIO"`. An array takes the first that fits its name and rank.
+    - `dtype`, `scale`, `mean`, `std`, `inverse`, `pad`: as in `Tensor.to`, except that `pad` only adds zeros at the
+      end.
+
+    How the output is stored, which by default follows the input:
+
+    - `chunks`, `shards`: extents such as `{"time": -1, "lat": 32}`, or one for each axis. -1 is the whole axis.
+    - `compress`: `"none"`, `"gzip"`, `"zstd"` or `"blosc"`, with an optional level, as in `"zstd:3"`.
+    - `zarr_format`: 2 or 3.
+    - `pack`: an integer type in which to store floats, with CF's `scale_factor` and `add_offset`. `unpack` undoes that.
+
+    Porting a checkpoint. The steps run in the order `drop`, `rules`, `split`, `join` and `add`, `rename`, `like`:
+
+    - `drop`: names or globs of the arrays to leave out.
+    - `split`, `join`, `add`, `rename`: texts such as `"*.qkv=*.q,*.k,*.v"` and `"model.*=*"`, or their two sides as a
+      dict or as pairs. `split` and `join` work along the first axis, and `add` sums arrays.
+    - `like`: a file whose names and shapes the output must have. Otherwise nothing is written.
+    - `recipe`: a TOML file of such steps, which come before those given here.
+
+    Running it:
+
+    - `force`, `skip_existing`: replace an output that exists, or do nothing. With neither, it raises `FileExistsError`.
+    - `verify`: reread the output against the input before it gets its name.
+    - `dry_run`: check and report, but write nothing.
+    - `memory`: the bytes for all buffers and caches, from 1 MiB up, as a number or a text such as `"2G"`.
+    - `device`, `threads`: where the elements are rearranged, and on how many threads.
+    - `input_format`, `input_dtype`, `shape`, `offset`: describe a file without a header. One extent may be -1, and
+      `offset` counts the bytes before the data.
+    - `progress`: is called with `(activity, done, total)`, in bytes, up to 20 times a second. It cancels by raising.
+
+    Raises `OSError` or a subclass, with the system's `errno`, if a file cannot be read or written, and `ValueError` for
+    a bad argument or file. The first call on files loads the formats' libraries, and raises `ImportError` if one is
+    missing. What is left out or changed unexpectedly gets a `FileWarning`.
+
+    Example:
+
+        >>> np.savez("train.npz", images=np.zeros((6, 4, 5, 3), "uint8"), labels=np.arange(6))
+        >>> report = restride.convert_file("train.npz", "planar.npz", source="NHWC", target="NCHW")
+        >>> report.converted, report.carried
+        ({'images': (6, 3, 4, 5)}, {'labels': (6,)})
     """
     report = run_conversion(locals())
     warn(report.warnings)
@@ -158,11 +219,26 @@ def load(
     offset: int | None = None,
     progress: Progress | None = None,
 ) -> Any:  # noqa: ANN401
-    """Reads a file into memory on `device`: a Tensor if its format holds one array, and otherwise a dict by name.
+    """Reads a file into memory: a `Tensor` if its format holds one array, and otherwise a dict of them by name.
 
-    `axes` names those of every array of that rank, or maps globs to axes. Other arrays get the axes that the file
-    records or names by letters, or else the placeholders P, Q, R, ... `select` has globs for the arrays to read.
-    Blocked axes are written like `NCHW[C4]:C=3`, with the true extent.
+    The tensors own their memory and are complete on return, also on a GPU. They keep the file's order in memory, and
+    get this machine's byte order. Dates, strings and records load as opaque bytes, with a `FileWarning`.
+
+    - `axes`: letters such as `"NHWC"`, for every array of that rank, or a dict from globs to letters. Blocked axes are
+      written with their true extent, as in `"NCHW[C4]:C=3"`. Axes that contradict the file's record are refused. Other
+      arrays get the axes that the file records or names by letters, or else the placeholders P, Q, R, ...
+    - `select`: names or globs of the arrays to read. By default it reads all.
+    - `device`: where the tensors go. Here a bare `"cuda"` is the current GPU.
+    - `input_format`, `input_dtype`, `shape`, `offset`, `progress`: as in `convert_file`, whose errors it also has.
+
+    Example:
+
+        >>> np.savez("train.npz", images=np.zeros((6, 4, 5, 3), "uint8"), labels=np.arange(6))
+        >>> tensors = restride.load("train.npz", "NHWC")
+        >>> tensors["images"]
+        <restride.Tensor NHWC (6, 4, 5, 3) uint8 on cpu>
+        >>> tensors["labels"].axes
+        'P'
     """
     require_files()
     from restride import _files
@@ -177,10 +253,20 @@ def load(
 def save(
     path: Path, tensors: Tensor | Mapping[str, Tensor], *, force: bool = False, progress: Progress | None = None
 ) -> None:
-    """Writes a tensor, or a dict of them, in the format that the extension of `path` chooses.
+    """Writes a `Tensor`, or a dict of them by name, in the file format that the extension of `path` chooses.
 
-    Each is stored row-major in its own axes, which safetensors and HDF5 record. The file appears whole or not at all,
-    and replaces an existing one only under `force`.
+    Each is stored row-major in its own axes, which formats such as safetensors and HDF5 record. A tensor may have any
+    strides and device, and no whole copy of it is made. In a format that needs names, a single one is called `data`.
+
+    The file appears whole or not at all, and is complete on return. If it exists, the call raises `FileExistsError`
+    unless `force` is set. `progress` and the other errors are as in `convert_file`.
+
+    Example:
+
+        >>> image = restride.wrap(np.zeros((4, 5, 3), "uint8"), "HWC")
+        >>> restride.save("planar.safetensors", {"image": image.view("CHW")})
+        >>> restride.load("planar.safetensors")["image"]
+        <restride.Tensor CHW (3, 4, 5) uint8 on cpu>
     """
     items = list(tensors.items()) if isinstance(tensors, Mapping) else [("data", tensors)]
     for name, tensor in items:
@@ -196,7 +282,28 @@ def save(
 
 
 class ArrayHeader(NamedTuple):
-    """One array, as its file states it. `layout` and all after it are empty where they do not apply."""
+    """One array as its file states it, in `FileHeader.arrays`. Fields that do not apply are empty.
+
+    - `shape`: the extents.
+    - `dtype`: the type's name, such as `"float32"`, `"datetime64[ns]"` or `"record"`.
+    - `descr`: NumPy's whole description of the type, as a Python literal.
+    - `big_endian`: whether the elements are stored so.
+    - `order`: `"C"` for row-major, or `"F"` for column-major.
+    - `bytes`: the size of the elements, uncompressed.
+    - `layout`: the axes that the file records, such as `"NCHW"`.
+    - `dimensions`: a name for each axis.
+    - `attributes`: the array's attributes, if `inspect` was asked for them.
+    - `immovable`: why the array cannot be rearranged, such as that its elements vary in length.
+    - `chunks`, `shards`: their extents, by axis.
+    - `codecs`: in the order of encoding, such as `("shuffle", "gzip:4")`.
+
+    Example:
+
+        >>> np.save("grid.npy", np.zeros((3, 5), "float32", order="F"))
+        >>> array = restride.inspect("grid.npy").arrays[""]
+        >>> array.shape, array.dtype, array.order, array.bytes
+        ((3, 5), 'float32', 'F', 60)
+    """
 
     shape: tuple[int, ...]
     dtype: str
@@ -214,7 +321,23 @@ class ArrayHeader(NamedTuple):
 
 
 class FileHeader(NamedTuple):
-    """What `inspect` found. The array of a .npy is called ""."""
+    """What `inspect` found in a file, as a named tuple.
+
+    - `format`, `version`: the file format's name, and its version if it has one.
+    - `bytes`: the size of the file.
+    - `arrays`: an `ArrayHeader` for each array, by name. The array of a format that holds only one is called `""`.
+    - `attributes`: the file's own attributes, if `inspect` was asked for them.
+    - `writer`: `"Julia"` or `"MATLAB"` if such a program wrote the file, and so sees every shape reversed.
+    - `also_holds`: what only an output of the same format would keep, such as metadata.
+    - `warnings`: texts about anything unexpected in the file.
+
+    Example:
+
+        >>> np.savez("train.npz", images=np.zeros((6, 4, 5, 3), "uint8"), labels=np.arange(6))
+        >>> header = restride.inspect("train.npz")
+        >>> header.format, list(header.arrays)
+        ('npz', ['images', 'labels'])
+    """
 
     format: str
     version: str
@@ -235,9 +358,18 @@ def inspect(
     shape: Sequence[int] | None = None,
     offset: int | None = None,
 ) -> FileHeader:
-    """Describes a file's arrays from its headers, as `restride inspect` does, and reads no element.
+    """Describes a file's arrays in a `FileHeader`, as `restride inspect` does. It reads the headers, and no element.
 
-    With `attributes`, it also reads those of the file and of each array. One that is no text or number is None.
+    - `attributes`: also read those of the file and of each array. One that is neither text nor numbers, or holds over
+      64 KiB, is None.
+    - `input_format`, `input_dtype`, `shape`, `offset`: as in `convert_file`, whose errors it also has.
+
+    Example:
+
+        >>> restride.save("image.safetensors", restride.wrap(np.zeros((4, 5, 3), "uint8"), "HWC"))
+        >>> array = restride.inspect("image.safetensors").arrays["data"]
+        >>> array.layout, array.shape, array.dtype
+        ('HWC', (4, 5, 3), 'uint8')
     """
     require_files()
     from restride import _files

@@ -17,7 +17,18 @@ Progress = Callable[[str, int, int], object]
 
 
 class FileWarning(UserWarning):
-    """Something in a file was left out, or is not stored or loaded as one might expect."""
+    """Something in a file was left out, or is not stored or loaded as one might expect. The call still succeeds.
+
+    Example:
+
+        >>> import warnings
+        >>> np.save("days.npy", np.array(["2024-02-28", "2024-02-29"], "datetime64[D]"))
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always", restride.FileWarning)
+        ...     days = restride.load("days.npy")
+        >>> days.dtype, caught[0].category.__name__
+        ('opaque8', 'FileWarning')
+    """
 
 
 def require_files() -> None:

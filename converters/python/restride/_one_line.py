@@ -23,12 +23,26 @@ def _library(x: object, call: str) -> Any:  # noqa: ANN401
 
 
 def rearrange(tensor: T | list[T], pattern: str, **sizes: int) -> T:
-    """einops's `rearrange`, for an array of NumPy, PyTorch, JAX or CuPy, or a list of them to stack.
+    """einops's `rearrange`, with all of its grammar, for an array of NumPy, PyTorch, JAX or CuPy.
 
-        patches = restride.rearrange(images, "b c (h p) (w q) -> b (h w) (p q c)", p=16, q=16)
+    - `tensor`: the array, or a list of arrays, which is stacked first.
+    - `pattern`: the axes before and after, such as `"b c (h p) w -> b (h w) (p c)"`.
+    - `sizes`: the extents that the shape does not settle, by name.
 
-    The result is of the same library, on the same device. It is a view wherever strides allow, and else one copy.
-    Raises ValueError for a pattern that is malformed or does not fit.
+    The result is of the same library, on the same device. It is a view wherever strides allow, and otherwise one copy,
+    which that library allocates and which runs on its current stream. PyTorch's gradients pass through it. Small
+    arrays, JAX's arrays, and code that is being compiled or traced use the library's own reshape and permute.
+
+    Raises `ValueError` for a pattern that is malformed or does not fit.
+
+    Example:
+
+        >>> image = np.arange(24).reshape(4, 6)
+        >>> print(restride.rearrange(image, "(h p) (w q) -> (h w) (p q)", p=2, q=3))
+        [[ 0  1  2  6  7  8]
+         [ 3  4  5  9 10 11]
+         [12 13 14 18 19 20]
+         [15 16 17 21 22 23]]
     """
     if isinstance(tensor, list):
         if not tensor:
@@ -38,11 +52,23 @@ def rearrange(tensor: T | list[T], pattern: str, **sizes: int) -> T:
 
 
 def contiguous(x: T, order: Literal["C", "F", "channels_last"] = "C", *, dtype: object = None) -> T:
-    """x itself if it is dense in `order` and has that `dtype`, and else one copy that is.
+    """x itself if it is dense in `order` and has that `dtype`, and otherwise one copy that is.
 
-        x = restride.contiguous(x, "channels_last", dtype=torch.bfloat16)
+    - `x`: an array of NumPy, PyTorch, JAX or CuPy. The result has its library, device and shape.
+    - `order`: `"C"` is row-major, `"F"` is column-major, and `"channels_last"` makes axis 1 the fastest.
+    - `dtype`: a type of x's library. A cast gives the values that this library gives, so it is left to the library
+      where libraries round differently: to integers, and from 32-bit integers or wider types to 16-bit floats.
 
-    "channels_last" makes axis 1 the fastest. A cast gives the values that x's own library gives.
+    Memory, streams and gradients are as in `rearrange`.
+
+    Example:
+
+        >>> x = np.zeros((2, 3, 4, 5), "uint8")
+        >>> restride.contiguous(x) is x
+        True
+        >>> y = restride.contiguous(x, "channels_last")
+        >>> y.shape, y.strides
+        ((2, 3, 4, 5), (60, 1, 15, 3))
     """
     torch: Any = sys.modules.get("torch")
     # A small copy takes only microseconds, so each further call in Python would show.

@@ -1,4 +1,14 @@
-"""Conversion on a Dask cluster: many files, one large store, or one large array. Install it as `restride[dask]`."""
+"""Conversion on a Dask cluster: many files, one large store, or one large array. Install it as `restride[dask]`.
+
+The examples assume `import numpy as np` and `import restride.dask`, and run in this process. To use a cluster, pass its
+`Client` as `scheduler`, or make it the current one.
+
+Example:
+
+    >>> import dask.array
+    >>> restride.dask.convert_array(dask.array.zeros((6, 4, 5, 3)), "NHWC", "NCHW").shape
+    (6, 3, 4, 5)
+"""
 
 import functools
 import inspect
@@ -51,11 +61,26 @@ def convert_files(
     scheduler: object = None,
     **options: Any,  # noqa: ANN401
 ) -> dict[str, restride.FileReport]:
-    """Converts files, or the files in folders, into `folder`, one task each. Returns the reports by output path.
+    """Converts many files into `folder`, one task for each, and waits. Returns a `FileReport` for each output's path.
 
-    `options` are those of `restride.convert_file`. `scheduler` is a Client, or anything else that `dask.compute`
-    takes; the default is the current one. The caller and the workers must see the same files under the same paths.
-    If some files fail, the others are finished before the first failure is raised.
+    - `inputs`: files, or folders of files. The caller and the workers must see them under the same paths.
+    - `output_format`: the outputs' file format, such as `"safetensors"`. By default each keeps that of its input.
+    - `force`, `skip_existing`: replace the outputs that exist, or keep them, which resumes an interrupted job. With
+      neither, an existing output raises `FileExistsError` before anything runs.
+    - `scheduler`: a `Client`, or anything else that `dask.compute` takes. By default it is the current one.
+    - `options`: those of `restride.convert_file`. `memory` and `threads` count for each task.
+
+    Tasks can be repeated, so losing a worker loses nothing. A killed worker leaves a hidden `.restride-*.tmp` file,
+    which can be deleted. Converting in place raises `ValueError`, since a repeated task would convert twice. A bad file
+    does not stop the others: the first failure is raised once they have finished.
+
+    Example:
+
+        >>> np.save("a.npy", np.zeros((6, 4, 5, 3), "uint8"))
+        >>> np.save("b.npy", np.zeros((2, 4, 5, 3), "uint8"))
+        >>> reports = restride.dask.convert_files(["a.npy", "b.npy"], "planar", source="NHWC", target="NCHW")
+        >>> [report.converted[""] for report in reports.values()]
+        [(6, 3, 4, 5), (2, 3, 4, 5)]
     """
     inspect.signature(restride.convert_file).bind("", "", **options)
     if force and skip_existing:
@@ -103,10 +128,24 @@ def convert_store(
     scheduler: object = None,
     **options: Any,  # noqa: ANN401
 ) -> restride.FileReport:
-    """Converts one Zarr store into another in `parts` tasks, each of which writes its own chunks of the output.
+    """Converts the Zarr store `input` into the store `output` with many tasks, and waits. Returns a `FileReport`.
 
-    `options` are those of `restride.convert_file`, where `memory` and `threads` are for each task, and `scheduler` is
-    as for `convert_files`. A task that dies is run again. The output appears once all are done, whole or not at all.
+    - `parts`: the number of tasks, each of which writes its own chunks or shards. By default there is one for each 256
+      MiB, from 16 to 4096.
+    - `scheduler`: as in `convert_files`. The caller and the workers must see the same paths.
+    - `options`: those of `restride.convert_file`, where `memory` and `threads` count for each task. `pack`, `verify`
+      and `progress` need all of the store in one place, and raise `ValueError`.
+
+    A task that dies is run again. The output gets its name once all are done, so it appears whole or not at all. Until
+    then, any temporary copy lies beside it. Raises `OSError` if the input changes meanwhile.
+
+    Example:
+
+        >>> restride.save("maps.zarr", restride.wrap(np.zeros((10, 4, 6), "float32"), "TYX"))
+        >>> layout = {"source": "TYX", "target": "YXT", "chunks": {"Y": 2, "X": 3, "T": -1}}
+        >>> report = restride.dask.convert_store("maps.zarr", "series.zarr", parts=2, **layout)
+        >>> [(array.shape, array.chunks) for array in restride.inspect("series.zarr").arrays.values()]
+        [((4, 6, 10), (2, 3, 10))]
     """
     for key in ("pack", "verify", "progress"):
         if options.get(key):
@@ -170,9 +209,24 @@ def convert_array(
 ) -> Any:  # noqa: ANN401
     """A lazy Dask array with the axes of `target`, whose NumPy blocks are each dense in that format.
 
-    `source` names the axes of `array`, and `extent` is as for `wrap`. `transform` has `dtype`, `scale`, `mean`, `std`,
-    `inverse` and `pad`, as for `Tensor.to`. Chunks follow their axes, so no data moves between workers, except that an
-    axis which is padded, blocked or normalised by channel is first joined into one chunk.
+    - `array`: a Dask array of plain NumPy blocks. Any other raises `TypeError`.
+    - `source`: the axes of `array`. Either format may be blocked, and `extent` is then as in `restride.wrap`.
+    - `threads`: for each task.
+    - `transform`: `dtype`, `scale`, `mean`, `std`, `inverse` and `pad`, as in `Tensor.to`.
+
+    Chunks follow their axes, so no data moves between workers. The exception is an axis that is lengthened by `pad`,
+    blocked or normalised by channel, which is first joined into one chunk. Bad arguments raise at once, and not when
+    the array is computed.
+
+    Example:
+
+        >>> import dask.array
+        >>> images = dask.array.ones((6, 4, 5, 3), dtype="uint8", chunks=(2, 4, 5, 3))
+        >>> planar = restride.dask.convert_array(images, "NHWC", "NCHW", dtype="float32", scale=0.5)
+        >>> planar.chunks
+        ((2, 2, 2), (3,), (4,), (5,))
+        >>> print(planar.compute()[0, 0, 0])
+        [0.5 0.5 0.5 0.5 0.5]
     """
     meta = dask.array.utils.meta_from_array(array)
     if not isinstance(array, dask.array.Array) or type(meta) is not numpy.ndarray:

@@ -1,9 +1,44 @@
 """cuDNN's operations on tensors in any layout.
 
-    x = restride.wrap(images, "NCHW")
-    y = cudnn.convolution(x, restride.wrap(weights, "OIHW"), padding="same", activation="relu")
+The operands are `restride.Tensor`s on one GPU: nothing is uploaded for you. If a kernel cannot take an operand as it
+lies, the call *stages* it, which means that it works on a temporary copy in another layout. `explain` says when.
 
-The operands are tensors on one GPU. A call queues its work and does not wait. An option that is None has its default.
+A call queues its work and does not wait, and its operands may be dropped right after it. An invalid call raises before
+anything is written. A result owns new memory, from the cache of PyTorch or CuPy if an operand is theirs, and otherwise
+from restride's pool. It inherits the first library among its operands that has a current stream.
+
+Every operation takes these keywords. Any option that is None has its default.
+
+- `format`: the result's format. By default it follows the input. `"fastest"` leaves the bytes in the order that the
+  kernel writes, so that a chain of calls converts only at its ends.
+- `out`: a `Tensor` with any strides, which is written and returned. It excludes `format`, and may not overlap an input
+  unless the operation says so. Where there are several results, both apply to the main one.
+- `copy`: False raises `ValueError`, with the reason, instead of staging an operand.
+- `measure`: time the candidate layouts and engines, conversions included, and remember the winner for these shapes.
+  That first call waits for the stream. See `use_measurement_cache`.
+- `batch_limit`: the most samples that cuDNN gets at once, which bounds the memory for staging.
+- `roles`: other letters for the parts that axes play, such as `{"batch": "B", "space": "YX"}`. The keys are `batch`
+  (N), `channel` (C), `time` (T), `beam` (B), `head` (H), `key_time` (K), `filter_output` (O), `filter_input` (I),
+  `space` and `filter_space`.
+- `stream`: as in `Tensor.to`. By default it is the current stream of the operands' library.
+- `report`: a function, such as `print`, that receives the `Explanation` of what the call did.
+
+An input's spatial axes are those beside N and C, and N may be absent. An option such as `stride` is one integer, or one
+for each spatial axis in the order D, H, W, whatever the order of the subscripts. For other letters the values follow
+the subscripts, or the role `space`. Operands are float16, bfloat16, float32 or float64, unless the operation says
+otherwise. A bias or another vector along C need not be wrapped. Empty operands give an empty result, or the value of no
+elements, such as zeros for a gradient.
+
+Importing this module raises `ImportError` in a build without cuDNN. The examples assume `import numpy as np`,
+`import restride` and `from restride import cudnn`.
+
+Example:
+
+    >>> x = restride.wrap(np.ones((2, 6, 8, 3), "float32"), "NHWC").to("NHWC", device="cuda")
+    >>> kernel = restride.wrap(np.ones((3, 3, 3, 5), "float32"), "HWIO").to("HWIO", device="cuda")
+    >>> hidden = cudnn.convolution(x, kernel, padding="same", activation="relu", format="fastest")
+    >>> cudnn.pooling(hidden, 2, format="NCHW")
+    <restride.Tensor NCHW (2, 5, 3, 4) float32 on cuda:0>
 """
 
 import os

@@ -33,15 +33,12 @@ class Roles(TypedDict, total=False):
 
 
 class Call(TypedDict, total=False):
-    """Options of every call:
-    format: The result's format, or "fastest". By default it follows the input.
-    out: A Tensor with any strides, which is written and returned.
-    copy: False raises ValueError, with the reason, instead of staging an operand.
-    measure: Time the candidate routes and engines once, and remember the winner.
-    batch_limit: The most samples to work on at once.
-    roles: Which letter plays which part, such as {"batch": "B", "space": "YX"}.
-    stream: The stream to run on. By default the current one of the operands' library.
-    report: A function that receives the Explanation of what the call did.
+    """It queues its work on the operands' GPU and does not wait. Results own new memory, unless `out` is given. These
+    keywords are common to all operations, and `help(restride.cudnn)` describes them in full:
+
+    - `format`, `out`: the result's format, which by default follows the input, or a `Tensor` to write.
+    - `copy`: False raises `ValueError` instead of staging an operand through a temporary copy.
+    - `measure`, `batch_limit`, `roles`, `stream`, `report`: tuning, other letters for the axes, and where it runs.
     """
 
     format: str | None
@@ -63,12 +60,26 @@ def operation(function: Callable[P, R]) -> Callable[P, R]:
         for name, annotation in Call.__annotations__.items()
     ]
     function.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
-    function.__doc__ = f"{inspect.getdoc(function)}\n\n{inspect.getdoc(Call)}"
+    text, heading, example = (inspect.getdoc(function) or "").partition("\n\nExample:")
+    function.__doc__ = f"{text}\n\n{inspect.getdoc(Call)}{heading}{example}"
     function.__module__ = "restride.cudnn"
     return function
 
 
 def explain(operation: Callable[P, object], /, *args: P.args, **options: P.kwargs) -> Explanation:
-    """What `operation(*args, **options)` would do, and why. It needs no GPU, and takes host tensors too."""
+    """What `operation(*args, **options)` would do, and why, as an `Explanation`.
+
+    It runs and allocates nothing, needs no GPU, and takes host tensors too. Only `rnn` and `attention` need a GPU,
+    because their weights exist only on one. With `copy=False` it describes the copies that would be refused. A real
+    call may differ if it measures, or if cuDNN has no engine for the route: its `report` option tells.
+
+    Example:
+
+        >>> x = restride.empty("NCHW:F", (64, 32, 56, 48), "float16")
+        >>> filter = restride.empty("OIHW@OHWI", (40, 32, 3, 5), "float16")
+        >>> plan = cudnn.explain(cudnn.convolution, x, filter)
+        >>> plan.route, [operand.name for operand in plan.operands if operand.copied]
+        ('channels-last', ['x', 'y'])
+    """
     options["_explain"] = True
     return operation(*args, **options)  # type: ignore[return-value]

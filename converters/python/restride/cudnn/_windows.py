@@ -39,24 +39,48 @@ def convolution(
     workspace_limit: int = 2**30,
     **call: Unpack[Call],
 ) -> Tensor:
-    """activation(alpha * convolution + beta * addend + bias), over one to three spatial axes.
+    """`activation(alpha * convolution + beta * addend + bias)`, over one to three spatial axes.
 
-    x has the axes N (which may be absent), C and space. The filter has O, I and space.
+    x has the axes N, which may be absent, C and space. The filter has O, I and space. Both have one type: float16,
+    bfloat16, float32, float64 or int8. They go in without staging if both are channels-first or both channels-last, and
+    the other order is not expected to be faster, copies included.
 
-    Options:
-        stride, dilation: One value, or one for each spatial axis in the order D, H, W.
-        padding: Zeros at both ends. "same" gives ceil(extent / stride) positions, and "valid" is 0.
-        padding_after: Zeros at the far end, if they differ.
-        groups: As many as x has channels make it depthwise.
-        flip: True convolution, and not cross-correlation.
-        addend: A Tensor like the result, which may be `out`.
-        bias: One value for each channel of the result. It need not be wrapped.
-        activation: A name, or a name and a coefficient such as ("elu", 0.5).
-        dtype: The result's type for int8 operands: int8, int32 or float32.
-        accumulate: The type of the sums. Naming float32 rules out the engines that say they round partial sums.
-        tf32: Let tensor cores round float32 operands to 10 bits of mantissa.
-        deterministic: Use only engines that give the same bits on every run.
-        workspace_limit: In bytes.
+    - `stride`, `dilation`: one integer, or one for each spatial axis in the order D, H, W.
+    - `padding`: the same, for zeros at both ends. `"valid"` is none. `"same"` gives `ceil(extent / stride)` positions,
+      with any odd zero at the far end.
+    - `padding_after`: the zeros at the far end, if they differ.
+    - `groups`: as many as x has channels make it depthwise.
+    - `flip`: true convolution, as in Flux, and not cross-correlation.
+    - `addend`: a `Tensor` with the result's extents and type. It may be `out`.
+    - `bias`: one value for each channel of the result.
+    - `activation`: as in the function `activation`, such as `"relu"` or `("elu", 0.5)`.
+    - `dtype`: the result's type for int8 operands.
+    - `accumulate`: the type of the sums, which is float32 for 16-bit operands. float16 may ask for float16.
+    - `tf32`: let tensor cores round float32 operands to 10 bits of mantissa.
+    - `deterministic`: use only engines that give the same bits on every run.
+    - `workspace_limit`: in bytes. Engines that need more are not used.
+
+    Some of cuDNN's fastest engines round partial sums to 16 bits, and PyTorch uses them too. The norm of their error
+    stays within 0.4% of the result's norm for float16, and 3% for bfloat16. Naming float32 as `accumulate` rules out
+    the engines that declare it, and halves those bounds. The bias and the activation are fused where cuDNN has a kernel
+    for that, and what that makes of a NaN depends on the engine. Otherwise they take passes of their own, and the sums
+    are first rounded to the result's type.
+
+    int8 products are summed exactly, and the bias is float32. Nothing rescales the range, so choose `alpha` to make the
+    values fit. With `dtype="int8"`, the default, they are rounded to nearest with ties to even, and clamped.
+    `"float32"` loses bits above 2^24. `"int32"` gives the sums themselves: it takes no alpha, addend, bias or
+    activation, and needs NVRTC and sm_80 or later.
+
+    Example:
+
+        >>> x = restride.wrap(np.ones((2, 3, 4, 6), "float32"), "NCHW").to("NCHW", device="cuda")
+        >>> kernel = restride.wrap(np.ones((3, 3, 3, 5), "float32"), "HWIO").to("HWIO", device="cuda")
+        >>> y = cudnn.convolution(x, kernel, padding="same", format="NHWC")
+        >>> y
+        <restride.Tensor NHWC (2, 4, 6, 5) float32 on cuda:0>
+        >>> print(np.asarray(y.to("NHWC", device="cpu"))[0, :2, :, 0].round())
+        [[12. 18. 18. 18. 18. 12.]
+         [18. 27. 27. 27. 27. 18.]]
     """
     return _cudnn.convolution(
         call,
@@ -104,7 +128,20 @@ def prepare_filter(
     workspace_limit: int = 2**30,
     **call: Unpack[Call],
 ) -> Tensor:
-    """The same filter, stored so that `convolution` with these arguments need not stage it."""
+    """The same filter, stored so that `convolution` with these arguments need not stage it.
+
+    Call it once for weights that do not change. The elements of x are not read, and the options are those of
+    `convolution`. A filter that the route must extend with zeros, as for int8 channels that are no multiple of 4, is
+    still staged on each call. To `explain` it, explain the convolution.
+
+    Example:
+
+        >>> x = restride.wrap(np.ones((2, 8, 6, 7), "float16"), "NCHW").to("NCHW@NHWC", device="cuda")
+        >>> kernel = restride.wrap(np.ones((3, 3, 8, 16), "float16"), "HWIO").to("HWIO", device="cuda")
+        >>> prepared = cudnn.prepare_filter(x, kernel)
+        >>> [cudnn.explain(cudnn.convolution, x, filter).operands[1].copied for filter in (kernel, prepared)]
+        [True, False]
+    """
     return _cudnn.prepare_filter(
         call,
         filter,
@@ -152,11 +189,22 @@ def convolution_data_gradient(
     workspace_limit: int = 2**30,
     **call: Unpack[Call],
 ) -> Tensor:
-    """The gradient of x, which is also the transposed convolution of dy.
+    """The gradient of x from `dy`, that of a convolution's result. This is also the transposed convolution of dy.
 
-    `extents` are the spatial extents of x: by default the smallest that give dy's, or with "same" padding the largest.
+    `extents` are the spatial extents of x. By default they are the smallest that give dy's, or with `"same"` padding
+    the largest. The options are those of `convolution`. `alpha`, `addend`, `bias` and `activation` apply to this call's
+    own result.
 
-    The options are those of `convolution`.
+    cuDNN gives wrong gradients when the padding is uneven, and 9.14 may crash on a stride together with a dilation.
+    Such calls are made with explicit zeros in an operand instead. That may stage it whatever its layout, and an
+    infinity or NaN that meets one of those zeros gives NaN.
+
+    Example:
+
+        >>> dy = restride.wrap(np.ones((2, 5, 3, 4), "float32"), "NCHW").to("NCHW", device="cuda")
+        >>> filter = restride.wrap(np.ones((5, 3, 2, 2), "float32"), "OIHW").to("OIHW", device="cuda")
+        >>> cudnn.convolution_data_gradient(dy, filter, stride=2)
+        <restride.Tensor NCHW (2, 3, 6, 8) float32 on cuda:0>
     """
     return _cudnn.convolution_data_gradient(
         call,
@@ -206,9 +254,22 @@ def convolution_filter_gradient(
     workspace_limit: int = 2**30,
     **call: Unpack[Call],
 ) -> Tensor:
-    """The gradient of the filter, in the shape and format of `filter`, whose elements are not read.
+    """The gradient of the filter from `dy`, in the shape and format of `filter`, whose elements are not read.
 
-    The options are those of `convolution`.
+    The options are those of `convolution`. To accumulate gradients, give one tensor as both `addend` and `out`. Uneven
+    padding is handled as in `convolution_data_gradient`. The batch is never split, so no operand may reach 2^31
+    elements.
+
+    Example:
+
+        >>> x = restride.wrap(np.ones((2, 3, 6, 8), "float32"), "NCHW").to("NCHW", device="cuda")
+        >>> dy = restride.wrap(np.ones((2, 5, 4, 7), "float32"), "NCHW").to("NCHW", device="cuda")
+        >>> kernel = restride.empty("HWIO", (3, 2, 3, 5), "float32", device="cuda")
+        >>> gradient = cudnn.convolution_filter_gradient(x, dy, kernel)
+        >>> gradient
+        <restride.Tensor HWIO (3, 2, 3, 5) float32 on cuda:0>
+        >>> print(np.asarray(gradient.to("HWIO", device="cpu"))[0, 0, 0].round())
+        [56. 56. 56. 56. 56.]
     """
     return _cudnn.convolution_filter_gradient(
         call,
@@ -247,13 +308,25 @@ def pooling(
     beta: float = 0,
     **call: Unpack[Call],
 ) -> Tensor:
-    """alpha * pooling + beta * out, over one to three spatial axes.
+    """`alpha * pooling + beta * out`, over one to three spatial axes.
 
-    Options:
-        stride: By default the window.
-        padding: At both ends, and less than the window. "same" gives ceil(extent / stride) positions, and "valid" is 0.
-        mode: "average" counts the padding as zeros. "max_deterministic" has the same gradient on every run.
-        propagate_nan: Whether a NaN wins a maximum, or is passed over.
+    x has a floating type or int8, and goes in without staging if it is channels-first or channels-last. Windows that
+    would reach past the padding are left out.
+
+    - `window`, `stride`: one integer, or one for each spatial axis in the order D, H, W. By default the stride is the
+      window.
+    - `padding`: at both ends, and less than the window. `"same"` gives `ceil(extent / stride)` positions, and `"valid"`
+      is none. Where `"same"` is uneven, an `"average"` stages x with the odd zeros.
+    - `mode`: `"max"`; `"max_deterministic"`, whose gradient is the same on every run; `"average"`, which counts the
+      padding as zeros; or `"average_without_padding"`.
+    - `propagate_nan`: whether a NaN wins a maximum, or is passed over.
+
+    Example:
+
+        >>> x = restride.wrap(np.arange(24, dtype="float32").reshape(1, 4, 6), "CHW").to("CHW", device="cuda")
+        >>> print(np.asarray(cudnn.pooling(x, 2).to("CHW", device="cpu")))
+        [[[ 7.  9. 11.]
+          [19. 21. 23.]]]
     """
     return _cudnn.pooling(call, x, window, stride, padding, mode, propagate_nan, alpha, beta)
 
@@ -273,9 +346,18 @@ def pooling_gradient(
     beta: float = 0,
     **call: Unpack[Call],
 ) -> Tensor:
-    """The gradient of x from dy, that of the result y.
+    """The gradient of x from `dy`, that of the result `y`. It follows the format of x, and is not for int8.
 
-    The options are those of `pooling`.
+    `y` is the result of `pooling` with `alpha` 1 and `beta` 0. Give the same options as in that call.
+
+    Example:
+
+        >>> x = restride.wrap(np.float32([[[1, 9, 2, 3], [4, 5, 6, 8]]]), "CHW").to("CHW", device="cuda")
+        >>> dy = restride.wrap(np.float32([[[10, 20]]]), "CHW").to("CHW", device="cuda")
+        >>> dx = cudnn.pooling_gradient(x, cudnn.pooling(x, 2), dy, 2)
+        >>> print(np.asarray(dx.to("CHW", device="cpu")))
+        [[[ 0. 10.  0.  0.]
+          [ 0.  0.  0. 20.]]]
     """
     return _cudnn.pooling_gradient(call, x, y, dy, window, stride, padding, mode, propagate_nan, alpha, beta)
 
@@ -290,12 +372,24 @@ def transform(
     engine: Literal["restride", "cudnn"] = "restride",
     **call: Unpack[Call],
 ) -> Tensor:
-    """A copy of x in another format, padded, folded or unfolded on the way.
+    """A copy of x in the call's `format` or `out`, which may be lengthened, cropped, folded or unfolded on the way.
 
-    Options:
-        pad: Zeros before and after named axes, such as {"H": (1, 2)}. A negative count crops.
-        fold: Moves blocks of this size from space into the channels, as TensorFlow's space_to_depth does.
-        unfold: The reverse.
-        engine: Whose kernels do it. cuDNN's are slower, and do not keep NaN payloads.
+    A plain copy takes any type and 1 to 8 axes. With the options below, x has C and up to three spatial axes, and goes
+    in without staging if it is channels-first or channels-last.
+
+    - `pad`: zeros before and after named axes, such as `{"H": (1, 2)}`. A negative count crops.
+    - `fold`: moves blocks of this size from space into the channels, after `pad`. Channel c at place p of its block
+      becomes `p * C + c`, as in TensorFlow's `space_to_depth` and unlike PyTorch's `pixel_unshuffle`. Zeros fill
+      partial blocks.
+    - `unfold`: the reverse. The fold's `pad`, negated, then crops the result.
+    - `engine`: whose kernels do it. cuDNN's are slower, take only floating and 1-byte types and two spatial axes, and
+      do not keep NaN payloads.
+
+    Example:
+
+        >>> x = restride.wrap(np.arange(8, dtype="float32").reshape(1, 2, 4), "CHW").to("CHW", device="cuda")
+        >>> print(np.asarray(cudnn.transform(x, fold=2, format="HWC").to("HWC", device="cpu")))
+        [[[0. 1. 4. 5.]
+          [2. 3. 6. 7.]]]
     """
     return _cudnn.transform(call, x, pad, fold, unfold, engine)
