@@ -22,12 +22,13 @@ struct ActivationOptions {
   double beta = 0;
 };
 
-/// Applies `function` to each element. x has any axes, and is float16, bfloat16, float32 or float64. `out`
-/// may be x.
+/// Applies `function` to each element, on restride's own kernel. x has any axes, and is float16, bfloat16, float32 or
+/// float64. Each operand goes in directly in any dense order, and may be broadcast. `out` may be x.
 [[nodiscard]] RESTRIDE_API Tensor activation(const Operand& x, const Activation& function,
                                              const ActivationOptions& options = {}, const CallOptions& call = {});
 
-/// The gradient of x from `dy`, that of the result `y`. It follows the format of x. `out` may be dy.
+/// The gradient of x from `dy`, that of the result `y`, which was made with alpha 1 and beta 0. It follows the format
+/// of x. `out` may be dy.
 [[nodiscard]] RESTRIDE_API Tensor activation_gradient(const Operand& x, const Operand& y, const Operand& dy,
                                                       const Activation& function, const ActivationOptions& options = {},
                                                       const CallOptions& call = {});

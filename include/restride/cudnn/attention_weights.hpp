@@ -46,7 +46,7 @@ class RESTRIDE_API AttentionWeights {
 
   /// Writable views into the space, for those of `query`, `key`, `value` and `output` that are projected. A matrix,
   /// such as `key.weight`, has the axes HOI, where H counts heads. `output.bias` has the axis O, and the other biases
-  /// HO.
+  /// HO. Copy any framework's weights into them by letter: Keras's kernels are IHO, and its output kernel is HIO.
   [[nodiscard]] NamedTensors parts() const;
   [[nodiscard]] Tensor part(const std::string& name) const;
 

@@ -6,6 +6,8 @@
 
 // x has the axes N (which may be absent), C and any others, and is float16, bfloat16, float32 or float64. Scale, bias
 // and all statistics are float32, or float64 beside float64 data. They have the axis C, or per activation all but N.
+//
+// These run on restride's own kernels, which take any one dense order directly. Per activation, N must be outermost.
 namespace restride::cudnn {
 
 struct BatchNormOptions {
@@ -35,7 +37,7 @@ struct BatchNormResult {
   Tensor inverse_deviation;  ///< `1 / sqrt(variance + epsilon)`, with the biased variance.
 };
 
-/// Normalises by the batch's own statistics, and updates `running` in place.
+/// Normalises by the batch's own statistics, and updates `running` in place. An empty batch leaves it as it is.
 [[nodiscard]] RESTRIDE_API BatchNormResult batch_norm_training(const Operand& x, const Operand& scale,
                                                                const Operand& bias,
                                                                const std::optional<RunningStatistics>& running = {},

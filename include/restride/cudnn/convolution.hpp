@@ -6,6 +6,24 @@
 #include "restride/cudnn/activation.hpp"
 #include "restride/cudnn/call.hpp"
 
+// The cost model. Unless it measures, a convolution adds these penalties to the copies of each route. call.hpp defines
+// routes and passes. Times are in microseconds (us) and picoseconds (ps).
+//
+// - Channels-last on tensor cores has none.
+// - Channels-first on tensor cores, cuDNN converts for itself. That takes 2.5 us and 1.8 passes for each operand whose
+//   channels, in a group, fill 16 bytes.
+// - A channels-first 1x1 convolution without stride, padding or groups is a matrix product, and has none if a plane
+//   fills 16 bytes. Otherwise it has 1 us for each 10^8 multiply-adds, or 2 if a plane does not fill 8 bytes.
+// - With under 16 bytes in a pixel of x, as in a network's first layer, each position and each 64 outputs take 18 ps,
+//   and 2 more for each tap. For dx the figures are 100 and 15, and for the filter's gradient 70 and 1.5.
+// - The route *as patches* gathers the windows and multiplies them as a matrix. It has one more copy, of the patches,
+//   which must fit the workspace limit.
+// - Depthwise on restride's kernel has one copy where cuDNN is fast. That is channels-last in 16 bits with a square
+//   window, even padding and no bias, except for a dx with a stride or over 5 taps.
+// - Depthwise on cuDNN has one copy everywhere else, if restride's kernel takes the call. Channels-first, it also has
+//   1 us for each 5 million multiply-adds, or 25 us for a strided dx.
+// - float32 without `tf32` has none in either order.
+// - float64 takes 1.4 times as long channels-last.
 namespace restride::cudnn {
 
 struct ConvolutionOptions {
@@ -46,16 +64,39 @@ struct ConvolutionOptions {
 
 /// Convolves over one to three spatial axes. x has the axes N (which may be absent), C and space; the filter has O, I
 /// and space. Both are float16, bfloat16, float32, float64 or int8.
+///
+/// It uses cuDNN's graph API, and takes operands directly if they are channels-first or channels-last, whichever is
+/// expected to be faster. A 2-D depthwise convolution with 3, 5 or 7 taps and a stride of 1 or 2, in float16, bfloat16
+/// or float32, runs on restride's own kernel unless cuDNN's is faster. That kernel takes channels-first, and
+/// channels-last if a pixel is a multiple of 8 bytes.
+///
+/// Some of cuDNN's fastest engines round partial sums to 16 bits, and PyTorch uses them too. Against float64, the norm
+/// of their error stays within 8 unit roundoffs of the result's norm: 0.4% for float16, and 3% for bfloat16. Naming
+/// float32 as `accumulate` rules out the engines that declare it, which leaves 4 roundoffs. The GPU tests check both
+/// bounds on random data. cuDNN's engine 23 is never used in 3-D where it gives wrong results: for the data gradient,
+/// and forward from cuDNN 9.8 to 9.14.
+///
+/// The bias and the activation are fused if cuDNN recommends a ready kernel, on tensor cores where they may be used.
+/// `measure` also tries the kernels that cuDNN compiles. What a fused activation makes of a NaN depends on the engine.
+/// If they are not fused they take passes of their own, and the sums are first rounded to the result's type, or for
+/// int8 operands pass through memory as float32.
+///
+/// int8 products are summed exactly in int32. The operands go in directly if they are channels-last, with each group's
+/// channels in multiples of 4. Other counts are staged with more channels of zeros. Nothing rescales the range, so
+/// choose `alpha` to make the values fit: with 0.5, the sums 1, 3, 5, -3, 635 and -640 give the int8 values 0, 2, 2,
+/// -2, 127 and -128. A float32 result loses bits above 2^24. An int32 result needs cuDNN's compiled kernels, and so
+/// NVRTC and sm_80 or later.
 [[nodiscard]] RESTRIDE_API Tensor convolution(const Operand& x, const Operand& filter,
                                               const ConvolutionOptions& options = {}, const CallOptions& call = {});
 
 /// The same filter, stored so that `convolution` with these arguments need not stage it. The elements of x are not
-/// read. A filter that needs padding is still padded on each call.
+/// read. A filter that the route must extend with zeros is still staged on each call.
 [[nodiscard]] RESTRIDE_API Tensor prepare_filter(const Operand& x, const Operand& filter,
                                                  const ConvolutionOptions& options = {}, const CallOptions& call = {});
 
-// A gradient may stage an operand whatever its layout, if the padding is uneven or, for x, if there are both a stride
-// and a dilation.
+// cuDNN gives wrong gradients when the padding is uneven, and 9.14 may crash on a data gradient that has both a stride
+// and a dilation. Such calls are made with explicit zeros in x, dy or the filter instead. That may stage an operand
+// whatever its layout, and an infinity or NaN that meets one of those zeros gives NaN.
 
 /// The gradient of x from that of the result, which is also the transposed convolution of `dy`. `extents` are the
 /// spatial extents of x; if empty, the smallest that give dy's, or under `same_padding` the largest. Alpha, addend,
@@ -78,7 +119,8 @@ struct BiasGradientOptions {
   double beta = 0;
 };
 
-/// The gradient of the bias, which is the sum of `dy` over every axis but the channel.
+/// The gradient of the bias, which is the sum of `dy` over every axis but the channel. It takes any dense order
+/// directly.
 [[nodiscard]] RESTRIDE_API Tensor convolution_bias_gradient(const Operand& dy, const BiasGradientOptions& options = {},
                                                             const CallOptions& call = {});
 

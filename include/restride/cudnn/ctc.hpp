@@ -22,6 +22,9 @@ struct CtcOptions {
 /// Connectionist temporal classification: minus the log-probability of each sequence's labels, along the axis N. x is
 /// float32, with the axes T, N (which may be absent) and C. It goes through a softmax over C, so it may hold logits or
 /// log-probabilities. The batch is never split, and the call cannot be captured.
+///
+/// x goes in directly if it is stored TNC, and may not reach 2^31 elements. cuDNN is wrong for a sequence with no
+/// labels, so restride computes each of those itself, in a few launches.
 [[nodiscard]] RESTRIDE_API Tensor ctc_loss(const Operand& x, const CtcLabels& labels, const CtcOptions& options = {},
                                            const CallOptions& call = {});
 

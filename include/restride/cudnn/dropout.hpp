@@ -23,11 +23,15 @@ struct DropoutResult {
 
 /// x has any axes, and is float16, bfloat16, float32 or float64. `out` may be x. Which elements a seed drops
 /// depends on the order of x in memory.
+///
+/// It runs on restride's own kernel, which takes any one dense order directly. The handle's generator for a stream is
+/// shared with recurrent networks. Before capturing dropout in a CUDA graph, run it once on that stream. Each replay
+/// draws a new mask.
 [[nodiscard]] RESTRIDE_API DropoutResult dropout(const Operand& x, const DropoutOptions& options = {},
                                                  const CallOptions& call = {});
 
-/// The gradient of x from `dy`, which may have any layout, with the mask and probability of the forward call.
-/// `out` may be dy.
+/// The gradient of x from `dy`, with the mask and probability of the forward call. Pass the mask as it was returned. dy
+/// may have any layout, and goes in directly if it lies as x did. `out` may be dy.
 [[nodiscard]] RESTRIDE_API Tensor dropout_gradient(const Operand& dy, const Operand& mask, double probability,
                                                    const CallOptions& call = {});
 

@@ -5,6 +5,9 @@
 // The operands have any axes, and one of the types float16, bfloat16, float32 and float64. Axes are matched by letter,
 // and an operand is repeated along those that it lacks or has with extent 1. The result has the axes of a, or of b if
 // only b has them all, or else a's followed by the rest of b's. `out` may be an operand.
+//
+// These run on restride's own kernels, in float32 or for that type in float64. Each operand goes in directly in any
+// dense order, so neither repeating nor a difference in order costs a copy.
 namespace restride::cudnn {
 
 struct ElementwiseOptions {

@@ -7,6 +7,11 @@
 
 // x is float16, bfloat16, float32 or float64. The scale and the bias have one type: that of x, or float32 beside 16-bit
 // data. Without them the scale is 1 and the bias 0. Variances are the biased ones, as in PyTorch. `out` may be x.
+//
+// These run on restride's own kernels. Layer and RMS norm take any dense order directly in which their axes are
+// neighbours. The kernel shares out the other axes, in runs of 32 bytes, and if that gives under 256 pieces of work, x
+// is staged with the normalised axes innermost where that is faster. Group norm takes any dense order in which N and C
+// are neighbours, or one of them is outermost.
 namespace restride::cudnn {
 
 struct NormOptions {

@@ -29,10 +29,14 @@ struct PoolingOptions {
 
 /// Pools over one to three spatial axes. x is float16, bfloat16, float32, float64 or int8. Windows that would reach
 /// past the padding are left out.
+///
+/// x goes in directly if it is channels-first or channels-last. Where `same_padding` is uneven, `average` stages x with
+/// the odd zeros.
 [[nodiscard]] RESTRIDE_API Tensor pooling(const Operand& x, const PoolingOptions& options = {},
                                           const CallOptions& call = {});
 
-/// The gradient of x from `dy`, that of the result `y`. It follows the format of x.
+/// The gradient of x from `dy`, that of the result `y`, which was made with alpha 1 and beta 0. It follows the format
+/// of x, and is not for int8.
 [[nodiscard]] RESTRIDE_API Tensor pooling_gradient(const Operand& x, const Operand& y, const Operand& dy,
                                                    const PoolingOptions& options = {}, const CallOptions& call = {});
 

@@ -19,6 +19,9 @@ struct ReductionOptions {
 
 /// x has any axes, and is float16, bfloat16, float32 or float64. The result lacks the reduced axes, unless its format
 /// or `out` has them, with extent 1.
+///
+/// It runs on restride's own kernel, which takes any dense order directly, and always gives the same bits for the same
+/// call.
 [[nodiscard]] RESTRIDE_API Tensor reduce(const Operand& x, const ReductionOptions& options = {},
                                          const CallOptions& call = {});
 

@@ -17,15 +17,17 @@ struct RnnOptions {
   std::optional<Operand> c{};
   /// The steps of each sequence, from 1 to the extent of T. If empty, all are full. Past its end, y is zero.
   std::vector<std::int64_t> lengths{};
-  /// x has no N and no padding: T runs over the first step of every sequence, then the second of those that have one,
-  /// and so on, as in PyTorch's `PackedSequence`. So does y. It needs `lengths`, longest first.
+  /// x has no N and no gaps: T runs over the first step of every sequence, then the second of those that have one, and
+  /// so on, as in PyTorch's `PackedSequence`. So does y. It needs `lengths`, longest first.
   bool packed = false;
 
   /// Keep what `rnn_gradient` needs, and apply the dropout.
   bool training = false;
-  /// The share of each layer's output that is zeroed on its way to the next. The rest is scaled to keep the mean.
+  /// In training, the share of each layer's output that is zeroed on its way to the next. The rest is scaled to keep
+  /// the mean. The first call with dropout synchronises the default stream, so make it before capturing a graph.
   double dropout = 0;
-  /// Restarts the generator that the handle keeps for the stream, which is slow. If empty, the generator runs on.
+  /// Restarts the generator that the handle keeps for the stream. That is slow and repeats the masks, so give it on the
+  /// first step only. If empty, the generator runs on, from a random start.
   std::optional<std::uint64_t> seed{};
 };
 
@@ -43,6 +45,10 @@ struct RnnResult {
 
 /// Runs a recurrent network. x has the axes T, N (which may be absent) and C, and the weights' type. The call's format
 /// or `out` is for y. The batch is never split.
+///
+/// x and y go in directly if both are stored TNC, both NTC, or packed as TC, and the states if they are stored LNC. T
+/// is at most 65535, and no operand may reach 2^31 elements. `explain` needs a GPU here, because the weights exist only
+/// on one.
 [[nodiscard]] RESTRIDE_API RnnResult rnn(const Operand& x, const RnnWeights& weights, const RnnOptions& options = {},
                                          const CallOptions& call = {});
 
@@ -62,8 +68,8 @@ struct RnnGradients {
   std::optional<RnnWeights> dweights;
 };
 
-/// The gradients of the operands of a training call, from `dy`, that of its y. It may be called more than once. The
-/// roles are those of the forward call, and the format or `out` is for dx.
+/// The gradients of the operands of a training call, from `dy`, that of its y. It may be called more than once, and
+/// copies cuDNN's reserve space each time. The roles are those of the forward call, and the format or `out` is for dx.
 [[nodiscard]] RESTRIDE_API RnnGradients rnn_gradient(const RnnResult& forward, const Operand& dy,
                                                      const RnnGradientOptions& options = {},
                                                      const CallOptions& call = {});

@@ -10,6 +10,7 @@
 
 namespace restride::cudnn {
 
+/// The formulas are PyTorch's.
 enum class RnnCell { relu, tanh, lstm, gru };
 
 /// Which products get a bias: that with the input, that with the state, or both, as in PyTorch.
@@ -68,7 +69,9 @@ class RESTRIDE_API RnnWeights {
   /// From the `state_dict` of a `torch.nn.RNN`, `LSTM` or `GRU`.
   void load_pytorch(const NamedTensors& parameters, const Context& context = {}) const;
   /// From `get_weights()` of each Keras layer in turn: kernel, recurrent kernel and any bias, forward before backward.
-  /// A GRU without `reset_after` computes another function, and is refused.
+  /// It transposes the kernels and reorders a GRU's gates. Keras's activations must be the default ones, or `relu` for
+  /// a `SimpleRNN`. A GRU without `reset_after` computes another function, and is refused. Its bias gives it away; if
+  /// it has no bias, pass on its `reset_after`.
   void load_keras(const std::vector<Tensor>& weights, bool reset_after = true, const Context& context = {}) const;
   /// Copies on the same GPU, with the names, shapes and gate order of PyTorch's `state_dict`.
   [[nodiscard]] NamedTensors to_pytorch(const Context& context = {}) const;
