@@ -17,15 +17,19 @@ def floats(*shape, seed=0):
     return random(*shape, dtype="float32", seed=seed)
 
 
-def test_convolution_and_pooling(capsys):
+def test_convolution_and_pooling():
     x, kernel, bias = floats(2, 3, 6, 8), floats(3, 3, 3, 4), floats(4)
-    operands = {"x": upload(x, "NCHW"), "kernel": upload(kernel, "HWIO"), "bias": upload(bias, "C")}
-    sample = run("python.cudnn.python", restride=restride, **operands)
+    operands = {
+        "images": upload(x.transpose(0, 2, 3, 1), "NHWC"),
+        "kernel": upload(kernel, "HWIO"),
+        "bias": upload(bias, "C"),
+    }
+    sample = run("cudnn.top.python", restride=restride, **operands)
     windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
     y = np.maximum(np.einsum("nihwrs,rsio->nhwo", windows, kernel) + bias, 0)
     assert_close(sample.y, "NHWC", y)
     assert_close(sample.z, "NHWC", y.reshape(2, 3, 2, 4, 2, 4).max((2, 4)))
-    assert sample.z.is_dense("NHWC") and capsys.readouterr().out.startswith("pooling, ")
+    assert (sample.z.axes, sample.z.order) == ("NCHW", "NCHW")
 
 
 def test_layers(cudnn):
@@ -47,7 +51,8 @@ def test_layers(cudnn):
 def test_norms(cudnn):
     x, scale, bias = floats(3, 4, 5, 7), floats(4), floats(4, seed=1)
     operands = {"x": upload(x, "NCHW", "WHCN"), "scale": upload(scale, "C"), "bias": upload(bias, "C")}
-    sample = run("cudnn-layers.layer-rms-and-group-norm.python", cudnn=cudnn, **operands)
+    dy = floats(3, 4, 5, 7, seed=1)
+    sample = run("cudnn-layers.layer-rms-and-group-norm.python", cudnn=cudnn, dy=upload(dy, "NCHW"), **operands)
 
     def normalised(values, axis):
         standard = (values - values.mean(axis, keepdims=True)) / np.sqrt(values.var(axis, keepdims=True) + 1e-5)
@@ -55,7 +60,7 @@ def test_norms(cudnn):
 
     y = normalised(normalised(x, 1).reshape(3, 2, -1), 2)
     assert_close(sample.y, "NCHW", y)
-    assert_close(sample.dscale, "C", (y * x / np.sqrt((x * x).mean(1, keepdims=True) + 1e-5)).sum((0, 2, 3)))
+    assert_close(sample.dscale, "C", (dy * x / np.sqrt((x * x).mean(1, keepdims=True) + 1e-5)).sum((0, 2, 3)))
 
 
 @pytest.mark.skipif(os.environ.get("RESTRIDE_SIMULATED_GPU") == "1", reason="flash attention needs a real GPU")

@@ -45,8 +45,15 @@ def test_a_copy_goes_to_torch(torch):
     assert_array_equal(sample.y, PLANAR)
 
 
-def test_casting_normalising_and_padding():
-    sample = run("python.casting-normalising-and-padding.python", restride=restride, images=IMAGES)
+def test_views_and_copies(capsys):
+    sample = run("python.views-and-copies.python", restride=restride, images=IMAGES)
+    assert restride.shares_memory(sample.crop, sample.x) and not restride.shares_memory(sample.planar, sample.x)
+    assert_array_equal(sample.planar, PLANAR[:, ::-1, 1:4])
+    assert "no copy" not in capsys.readouterr().out
+
+
+def test_casting_and_normalising():
+    sample = run("python.casting-and-normalising.python", restride=restride, images=IMAGES)
     expected = (IMAGES / 255 - sample.numbers["mean"]) / sample.numbers["std"]
     assert sample.x.dtype == "float16"
     assert_allclose(sample.x, expected.transpose(0, 3, 1, 2), atol=2e-3)
