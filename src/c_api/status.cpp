@@ -16,9 +16,9 @@ thread_local char last_error[2048];
 
 }  // namespace
 
-restride_status report_exception(const char* function) noexcept {
+restride_status report_exception(const char* function, const std::exception_ptr& exception) noexcept {
   try {
-    throw;
+    std::rethrow_exception(exception);
   } catch (const Error& error) {
     std::snprintf(last_error, sizeof last_error, "%s", error.what());
     return static_cast<restride_status>(error.code());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 
 #include "restride/error.hpp"
@@ -7,9 +8,9 @@
 
 namespace restride::c_api {
 
-/// Records the exception being handled as this thread's last error, and returns its status. It is exported so that
-/// the C API of librestride_cudnn shares the message.
-RESTRIDE_API restride_status report_exception(const char* function) noexcept;
+/// Records the exception as this thread's last error, and returns its status. It is exported so that the other libraries
+/// share the message. In a wheel each has a C++ runtime of its own, so this one cannot see what they are handling.
+RESTRIDE_API restride_status report_exception(const char* function, const std::exception_ptr& exception) noexcept;
 
 /// Thrown for a NULL argument. It is apart from `Error` so that the message can name the C function.
 struct RESTRIDE_API NullArgument {
@@ -31,7 +32,7 @@ restride_status guard(const char* function, const Body& body) noexcept {
     body();
     return RESTRIDE_OK;
   } catch (...) {
-    return report_exception(function);
+    return report_exception(function, std::current_exception());
   }
 }
 

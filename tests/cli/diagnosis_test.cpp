@@ -29,8 +29,8 @@ TEST_F(Diagnosis, ANewerDriverAndANewerCudnnAreFine) { EXPECT_TRUE(diagnose(cuda
 
 TEST_F(Diagnosis, NoCudnnAtAllIsFine) { EXPECT_TRUE(diagnose(cuda, {.error = "not found"}).empty()); }
 
-TEST_F(Diagnosis, AnOlderPatchOfCudnnIsFine) {
-  cudnn.loaded_version = 91200;
+TEST_F(Diagnosis, CudnnOlderThanItsHeadersIsFine) {
+  cudnn.loaded_version = 90100;
   EXPECT_TRUE(diagnose(cuda, cudnn).empty());
 }
 
@@ -76,22 +76,22 @@ TEST_F(Diagnosis, GpuThatTheToolkitDropped) {
 
 TEST_F(Diagnosis, CudnnThatHasGone) {
   cudnn = {.built_version = 91201, .error = "no such file"};
-  expect_one("cuDNN 9.12.1, but none loads now: no such file", "LD_LIBRARY_PATH");
+  expect_one("no cuDNN loads: no such file", "RESTRIDE_CUDNN_LIBRARY");
 }
 
 TEST_F(Diagnosis, BrokenCudnn) {
   cudnn.loaded_version = 0;
-  expect_one("/lib/libcudnn.so.9 is broken", "Install cuDNN 9.12.1 or later for CUDA 13");
+  expect_one("/lib/libcudnn.so.9 is broken", "pip install nvidia-cudnn-cu13");
 }
 
-TEST_F(Diagnosis, CudnnOlderThanItsHeaders) {
-  cudnn.loaded_version = 90100;
-  expect_one("older 9.1.0 loads from /lib/libcudnn.so.9", "9.12.1 or later");
+TEST_F(Diagnosis, CudnnThatIsTooOld) {
+  cudnn.loaded_version = 90000;
+  expect_one("from /lib/libcudnn.so.9 is 9.0.0", "9.1 or a later 9");
 }
 
 TEST_F(Diagnosis, CudnnOfAnotherMajor) {
   cudnn.built_version = cudnn.loaded_version = 80907;
-  expect_one("8.9.7", "Install cuDNN 9 for CUDA 13");
+  expect_one("8.9.7", "Install cuDNN 9.1 or a later 9");
 }
 
 TEST_F(Diagnosis, HeadersOfAnotherMajor) {
@@ -99,16 +99,14 @@ TEST_F(Diagnosis, HeadersOfAnotherMajor) {
   expect_one("headers of cuDNN 8.9.7", "CUDNN_ROOT");
 }
 
-TEST_F(Diagnosis, CudnnForAnotherCuda) {
-  cudnn.cuda_version = 12090;
-  expect_one("made for CUDA 12, and this build uses CUDA 13", "for CUDA 13");
+TEST_F(Diagnosis, CudnnForAnotherCudaIsFine) {
+  cuda.built_version = cuda.runtime_version = 12090;
+  EXPECT_TRUE(diagnose(cuda, cudnn).empty());
 }
 
 TEST_F(Diagnosis, CudnnTooNewForTheDriver) {
   cuda.built_version = cuda.runtime_version = cuda.driver_version = 12080;
-  const auto findings = diagnose(cuda, cudnn);
-  ASSERT_EQ(findings.size(), 2U);
-  EXPECT_EQ(findings[1].remedy, "Update the NVIDIA driver, or install cuDNN for CUDA 12.");
+  expect_one("made for CUDA 13", "Update the NVIDIA driver, or install cuDNN for CUDA 12.");
 }
 
 }  // namespace

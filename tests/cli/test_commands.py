@@ -119,7 +119,7 @@ def test_doctor_reports_every_part(restride):
 @pytest.mark.parametrize(
     ("body", "words"), [("return 90301;", "loaded 9.3.1 for CUDA 12.6"), ("abort();", "is broken")]
 )
-def test_doctor_loads_cudnn_and_survives_a_broken_one(restride, body, words):
+def test_doctor_loads_the_named_cudnn_and_survives_a_broken_one(restride, body, words):
     source = f"""
         #include <stdlib.h>
         size_t cudnnGetVersion(void) {{ {body} }}
@@ -127,8 +127,7 @@ def test_doctor_loads_cudnn_and_survives_a_broken_one(restride, body, words):
     """
     library = restride.folder / "libcudnn.so.9"
     subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=source, text=True, check=True)
-    path = os.pathsep.join(filter(None, [str(restride.folder), os.environ.get("LD_LIBRARY_PATH")]))
-    text = restride.ok("doctor", env={**os.environ, "LD_LIBRARY_PATH": path}).stdout
+    text = restride.ok("doctor", env={**os.environ, "RESTRIDE_CUDNN_LIBRARY": str(library)}).stdout
     assert words in text and str(library) in text
 
 

@@ -65,6 +65,11 @@ def test_the_environments_library_comes_before_the_systems(choose, tmp_path):
     assert str(tmp_path) not in system and (os.path.isfile(system) or "install cuDNN 9" in system)
 
 
+def test_a_named_library_comes_before_the_environments(choose, tmp_path):
+    steps = "sys.path.append(installed); os.environ['RESTRIDE_CUDNN_LIBRARY'] = elsewhere"
+    assert choose(steps) == str(tmp_path / "other/libcudnn.so.9")
+
+
 def test_a_conda_environments_library_is_found(choose, tmp_path):
     (tmp_path / "conda-meta").mkdir()
     (tmp_path / "other").rename(tmp_path / "lib")

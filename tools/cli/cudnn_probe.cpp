@@ -11,7 +11,7 @@
 #include <memory>
 #include <string_view>
 
-#include "cudnn/runtime/library_names.hpp"
+#include "cudnn/runtime/search.hpp"
 
 #ifdef RESTRIDE_CUDNN_VERSION_HEADER
 #include RESTRIDE_CUDNN_VERSION_HEADER
@@ -41,14 +41,9 @@ void store(Text& text, const char* value) {
 }
 
 void examine(Findings& findings) {
-  void* library = ::dlopen(cudnn::library_name, RTLD_LAZY);
+  const auto [library, failure] = cudnn::search_library(cudnn::library_from_environment());
   if (library == nullptr) {
-    store(findings.error, ::dlerror());  // NOLINT(concurrency-mt-unsafe): the child has one thread.
-  }
-  for (const char* path : cudnn::fallback_libraries) {
-    library = library == nullptr && *path != '\0' ? ::dlopen(path, RTLD_LAZY) : library;
-  }
-  if (library == nullptr) {
+    store(findings.error, failure.c_str());
     return;
   }
   void* version = ::dlsym(library, "cudnnGetVersion");

@@ -8,6 +8,7 @@ namespace {
 using Findings = std::vector<Finding>;
 
 constexpr int wanted_cudnn_major = 9;
+constexpr int oldest_cudnn = 90100;
 
 int cuda_major(int version) { return version / 1000; }
 int cudnn_major(int version) { return version / 10000; }
@@ -48,10 +49,9 @@ void check_gpus(const CudaInfo& cuda, Findings& findings) {
 void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& findings) {
   const std::string built = cudnn_version_text(cudnn.built_version);
   const std::string loaded = cudnn_version_text(cudnn.loaded_version);
-  const std::string install =
-      fmt::format("Install cuDNN {}{}, and put its folder first in LD_LIBRARY_PATH.",
-                  cudnn_major(cudnn.built_version) >= wanted_cudnn_major ? built + " or later" : "9",
-                  cuda.built ? fmt::format(" for CUDA {}", cuda_major(cuda.built_version)) : "");
+  const std::string install = fmt::format(
+      "Install cuDNN 9.1 or a later 9{}. If it is not found, name its libcudnn.so.9 in RESTRIDE_CUDNN_LIBRARY.",
+      cuda.built ? fmt::format(" (`pip install nvidia-cudnn-cu{}`)", cuda_major(cuda.built_version)) : "");
   if (cudnn.loaded_version == 0) {
     if (!cudnn.path.empty()) {
       findings.push_back({fmt::format("The cuDNN at {} is broken: {}. Its other libraries, such as libcudnn_graph, may "
@@ -59,8 +59,7 @@ void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& finding
                                       cudnn.path, cudnn.error),
                           install});
     } else if (cudnn.built_version != 0) {
-      findings.push_back(
-          {fmt::format("The build found cuDNN {}, but none loads now: {}.", built, cudnn.error), install});
+      findings.push_back({fmt::format("The cuDNN operations cannot run, as no cuDNN loads: {}.", cudnn.error), install});
     }
     return;
   }
@@ -69,16 +68,11 @@ void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& finding
   } else if (cudnn.built_version != 0 && cudnn_major(cudnn.built_version) != wanted_cudnn_major) {
     findings.push_back({fmt::format("The build found the headers of cuDNN {}, and {} loads.", built, loaded),
                         "Build in an empty folder, with -DCUDNN_ROOT set to the folder of cuDNN 9."});
-  } else if (cudnn.loaded_version / 100 < cudnn.built_version / 100) {
-    findings.push_back(
-        {fmt::format("The build found cuDNN {}, and the older {} loads from {}.", built, loaded, cudnn.path), install});
+  } else if (cudnn.loaded_version < oldest_cudnn) {
+    findings.push_back({fmt::format("The cuDNN that loads from {} is {}, which is too old.", cudnn.path, loaded), install});
   }
+  // cuDNN has a CUDA runtime of its own, so only the driver must suit it.
   const int cudnn_cuda = cuda_major(cudnn.cuda_version);
-  if (cuda.built && cudnn_cuda != 0 && cudnn_cuda != cuda_major(cuda.built_version)) {
-    findings.push_back({fmt::format("The cuDNN that loads is made for CUDA {}, and this build uses CUDA {}.",
-                                    cudnn_cuda, cuda_major(cuda.built_version)),
-                        install});
-  }
   if (cuda.driver_version != 0 && cudnn_cuda > cuda_major(cuda.driver_version)) {
     findings.push_back(
         {fmt::format("The cuDNN that loads is made for CUDA {}, and the driver supports CUDA up to {}.", cudnn_cuda,

@@ -163,9 +163,10 @@ Example:
 inline constexpr const char* library_info = R"doc(
 Loads cuDNN if no call has yet, and says which it is in a `LibraryInfo`. It needs no GPU.
 
-restride takes the cuDNN that the process has already loaded. Otherwise it takes the Python environment's, which is
-`nvidia/cudnn/lib` on `sys.path` or conda's, and failing that the system's. So it shares PyTorch's, whichever is
-imported first. Raises `TypeError`, naming the versions, if there is no cuDNN 9.
+restride takes the cuDNN that the process has already loaded. Otherwise it takes the file that the variable
+`RESTRIDE_CUDNN_LIBRARY` names, or else the Python environment's, which is `nvidia/cudnn/lib` on `sys.path` or conda's,
+and failing that the system's. So it shares PyTorch's, whichever is imported first.
+Raises `TypeError`, naming the versions, if there is no cuDNN 9.
 
 Example:
 

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 
+from restride._environment import CUDNN_VARIABLE, preferred_cudnn
+
 
 def main() -> None:
     program = os.path.join(os.path.dirname(__file__), "bin", "restride")
@@ -12,7 +14,7 @@ def main() -> None:
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(program, ["restride", *sys.argv[1:]])
+    os.execve(program, ["restride", *sys.argv[1:]], {**os.environ, CUDNN_VARIABLE: preferred_cudnn()})
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ struct LibraryInfo {
 /// `unsupported`, naming the versions, if there is no cuDNN 9.
 [[nodiscard]] RESTRIDE_API LibraryInfo library_info();
 
-/// Names a libcudnn.so.9 to take before the system's. It has no effect once cuDNN has been loaded.
+/// Names a libcudnn.so.9 to take before the system's. Until this is called, the variable
+/// `RESTRIDE_CUDNN_LIBRARY` names it. It has no effect once cuDNN has been loaded.
 RESTRIDE_API void prefer_library(const std::string& path);
 
 /// Names the file in which calls that measure keep their winners, and look for those of earlier processes. It is

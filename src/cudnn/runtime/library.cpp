@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "cudnn/runtime/library_names.hpp"
+#include "cudnn/runtime/search.hpp"
 #include "layout/message.hpp"
 #include "restride/cudnn/handle.hpp"
 
@@ -20,7 +20,7 @@ struct Library {
 
 struct Loader {
   std::mutex mutex;
-  std::string preferred;
+  std::string preferred = library_from_environment();
   std::optional<Library> library;
 };
 
@@ -51,16 +51,7 @@ Library identify(void* handle) {
 }
 
 Library load(const std::string& preferred) {
-  void* handle = ::dlopen(library_name, RTLD_LAZY | RTLD_NOLOAD);
-  std::string failure;
-  for (const char* path : {preferred.c_str(), library_name, fallback_libraries[0], fallback_libraries[1]}) {
-    if (handle == nullptr && *path != '\0') {
-      handle = ::dlopen(path, RTLD_LAZY);
-      if (handle == nullptr && failure.empty()) {
-        failure = ::dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the message per thread.
-      }
-    }
-  }
+  const auto [handle, failure] = search_library(preferred);
   if (handle == nullptr) {
     refuse(concat("none could be loaded (", failure, ')'));
   }

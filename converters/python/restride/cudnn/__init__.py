@@ -41,8 +41,7 @@ Example:
     <restride.Tensor NCHW (2, 5, 3, 4) float32 on cuda:0>
 """
 
-import os
-import sys
+from restride import _environment
 
 try:
     from restride._cudnn import (
@@ -170,16 +169,4 @@ __all__ = [
     "use_measurement_cache",
 ]
 
-
-def _prefer_the_environments_library() -> None:
-    """PyTorch and JAX load this one too, and a process can have only one. Nothing is loaded until the first call."""
-    folders = [os.path.join(entry, "nvidia", "cudnn", "lib") for entry in sys.path if isinstance(entry, str)]
-    if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
-        folders.append(os.path.join(sys.prefix, "lib"))
-    for folder in folders:
-        if os.path.isfile(path := os.path.join(folder, "libcudnn.so.9")):
-            prefer_library(os.path.abspath(path))
-            return
-
-
-_prefer_the_environments_library()
+prefer_library(_environment.preferred_cudnn())  # Nothing is loaded until the first call.
