@@ -17,7 +17,8 @@ enum class DeviceKind {
   pinned,  ///< Page-locked host memory: the CPU works on it, and uploads from it are asynchronous.
 };
 
-/// Where memory lives.
+/// Where memory lives. A call leaves the thread's current GPU as it found it, and makes no CUDA context on a GPU that
+/// it does not use.
 struct RESTRIDE_API Device {
   DeviceKind kind = DeviceKind::cpu;
   int index = 0;

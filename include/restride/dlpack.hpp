@@ -25,7 +25,8 @@ namespace restride {
 
 struct DlpackOptions {
   /// Lists the axes as `layout().memory_order()` does, so that any dense tensor arrives row-major. This is for
-  /// consumers that ignore strides, so a tensor with gaps, flips or repeats is refused with `copy_required`.
+  /// consumers that ignore strides, such as DLPack.jl, so a tensor with gaps, flips or repeats is refused with
+  /// `copy_required`.
   bool memory_order = false;
 };
 

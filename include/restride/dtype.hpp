@@ -26,7 +26,8 @@ enum class TypeKind {
   float8_e8m0fnu,
 };
 
-/// An element type, in the machine's byte order.
+/// An element type, in the machine's byte order: `bool`, `int8` to `uint64`, `float16`, `bfloat16`, `float32`,
+/// `float64`, the five `float8_*` kinds, `complex64`, `complex128`, or `opaqueN` for any N bytes.
 class RESTRIDE_API DType {
  public:
   /// Throws if no type of this kind has `size` bytes. Opaque elements have any size from 1 up.

@@ -1,4 +1,5 @@
 // Eigen's matrices, arrays, maps, blocks and tensors. Nothing here owns memory: the source must outlive the result.
+// Add Eigen to your own build. Version 3.4 is tested.
 #pragma once
 
 #include <unsupported/Eigen/CXX11/Tensor>

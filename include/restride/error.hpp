@@ -13,16 +13,16 @@ enum class ErrorCode {
   mismatch,              ///< Axes, extents, element types or devices disagree.
   out_of_range,          ///< An index or bound lies outside its axis.
   overflow,              ///< A size or offset does not fit in 64 bits.
-  overlap,               ///< The destination overlaps the source or itself.
+  overlap,               ///< The destination overlaps the source or itself, or its strides are too tangled to tell.
   read_only,             ///< A write to a view that is not writable.
   copy_required,         ///< The call needs a copy, and the policy or the verb forbids one.
   unsupported,           ///< Valid, but beyond what restride or this build can do.
-  out_of_memory,
-  no_device,  ///< No usable GPU, driver or CUDA back end.
-  device,     ///< A CUDA call failed.
-  io,         ///< The operating system refused a read or write.
-  bad_file,   ///< A file's contents are not valid.
-  cancelled,  ///< The caller asked for the call to stop.
+  out_of_memory,         ///< An allocation failed.
+  no_device,             ///< No usable GPU, driver or CUDA back end. `restride doctor` says why.
+  device,                ///< A CUDA call failed.
+  io,                    ///< The operating system refused a read or write.
+  bad_file,              ///< A file's contents are not valid.
+  cancelled,             ///< The caller asked for the call to stop.
 };
 
 /// The one exception type. Its message holds the operation, the values and the way out.

@@ -9,7 +9,7 @@
 namespace restride {
 
 /// Stores `axis` in blocks of `size` indices. The index within a block, its lane, comes after every axis in memory, and
-/// the last block is padded to the full size.
+/// the last block is stored at the full size, with spare lanes where the axis ends early.
 struct Block {
   char axis = '\0';  ///< None by default.
   std::int64_t size = 1;
@@ -56,7 +56,10 @@ class RESTRIDE_API Format {
   Format() = default;
   /// Throws unless both have the same letters.
   Format(const Axes& axes, const Order& order);
-  /// Parses `AXES`, `AXES:C`, `AXES:F` or `AXES@ORDER`. A block may follow: `NCHW[C4]`, also spelt `NCHW4c`.
+  /// Parses `AXES`, `AXES:C` (row-major), `AXES:F` (column-major) or `AXES@ORDER`. Case is ignored.
+  ///
+  /// One block may follow, along any axis of a format of up to 14: `OIHW[O8]`, `NHWC@NCHW[C4]`. Other libraries'
+  /// spellings are taken too: `NCHW4c` is `NCHW[C4]`, and `nChw16c` is `NCHW[C16]`.
   explicit Format(std::string_view text, BareFormat bare = BareFormat::row_major);
 
   /// As the constructor, but also takes `channels_first` and `channels_last`, which keep `current` as the axes.

@@ -34,7 +34,8 @@ struct Window;
 /// element count and every offset fit in 64 bits.
 ///
 /// A blocked layout keeps its logical axes and extents, but has no strides: asking for them throws `unsupported`, and
-/// so does an operation that would cut, flip, merge or repeat the blocked axis. `storage()` has the strides.
+/// so does an operation that would cut, flip, merge or repeat the blocked axis. `storage()` has the strides. A
+/// typed `View`, the C API and `Order::slowest_first` refuse it too, so that nothing reads blocked memory as plain.
 class RESTRIDE_API Layout {
  public:
   /// A scalar: no axes and one element.
@@ -56,7 +57,7 @@ class RESTRIDE_API Layout {
   [[nodiscard]] std::int64_t stride(char axis) const { return strides()[axes_.position(axis)]; }
   /// The number of elements.
   [[nodiscard]] std::int64_t size() const noexcept { return size_; }
-  /// The same, with the padding of a blocked layout.
+  /// The same, with the spare lanes of a blocked layout.
   [[nodiscard]] std::int64_t stored_size() const noexcept { return stored_size_; }
   /// The lowest and highest offset of any stored element from the first one. Both are 0 if the layout is empty.
   [[nodiscard]] std::int64_t min_offset() const noexcept { return min_offset_; }
@@ -92,7 +93,7 @@ class RESTRIDE_API Layout {
   [[nodiscard]] Layout drop_axis(char axis) const;
 
   [[nodiscard]] Block block() const noexcept { return block_; }
-  /// A blocked layout as a plain one with one more axis, padding included. The blocked axis counts blocks, and the
+  /// A blocked layout as a plain one with one more axis, spare lanes included. The blocked axis counts blocks, and the
   /// lanes come last, under the letter V or the next free one. A plain layout is its own storage.
   [[nodiscard]] Layout storage() const;
   /// Undoes `storage`: takes the last axis as the lanes of `axis`, of which the first `extent` indices are elements.

@@ -1,4 +1,5 @@
 // Any mdspan with the standard's interface, such as std's, cuda::std's or Kokkos's. This includes none of them.
+// It must have strides and the default accessor, and its memory must outlive the result. cuda::std's is tested.
 #pragma once
 
 #include <array>

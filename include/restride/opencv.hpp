@@ -1,4 +1,4 @@
-// OpenCV's cv::Mat. Link OpenCV's core library beside restride.
+// OpenCV's cv::Mat. Link OpenCV's core library beside restride. Version 4.6 is tested.
 #pragma once
 
 #include <opencv2/core/mat.hpp>

@@ -2,7 +2,8 @@
 //
 // - A call that can fail returns a status, and on failure sets its `result` to NULL. No exception leaves the library.
 // - Handles are immutable, so threads may share them. Each is released once, in any order and on any thread.
-// - Formats ("NCHW@NHWC"), element types ("float32") and devices ("cuda:1") are spelled as in C++.
+// - Formats ("NCHW@NHWC"), element types ("float32") and devices ("cuda:1") are spelled as in C++. Blocked
+//   formats are refused.
 // - A struct starts with its own size, and zero is every other field's default. So a program keeps working with a
 //   newer library, and an older library refuses a field that it does not know only if that field is set.
 #ifndef RESTRIDE_RESTRIDE_H

@@ -1,3 +1,4 @@
+// Layouts, views and copies. Link restride::restride. docs/terms.md defines the words that these headers use.
 #pragma once
 
 // IWYU pragma: begin_exports

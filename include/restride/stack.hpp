@@ -23,6 +23,7 @@ struct StackOptions {
   /// Which samples make the batch, in this order. A negative one counts from the end.
   std::optional<std::vector<std::int64_t>> index{};
 
+  /// Applied to the batch, in the same pass.
   Transform transform{};
   /// By default the samples' own.
   std::optional<Device> device{};
@@ -33,7 +34,8 @@ struct StackOptions {
 
 /// Makes one batch, dense in `format`, in one pass. The samples have the same letters, type and device, and the same
 /// channels unless `size` names C. The batch axis is N, or else the first letter of the format that they lack. An
-/// invalid call names the sample at fault, and writes nothing. GPU work is queued, as by `copy_to`.
+/// invalid call names the sample at fault, and writes nothing. GPU work is queued, as by `copy_to`, with one launch for
+/// each 512 samples. The samples may differ in extents and strides.
 [[nodiscard]] RESTRIDE_API Tensor stack(std::span<const Tensor> samples, std::string_view format,
                                         const StackOptions& options = {});
 /// The same for memory that the caller keeps alive.

@@ -10,9 +10,13 @@
 namespace restride {
 
 /// A view plus a shared owner, which may be foreign. Copies of a tensor, and views made from it, share both.
+///
+/// Dropping a tensor never blocks, and never disturbs a stream's capture. While a stream is being captured, queued work
+/// holds no owner: a CUDA graph's memory must outlive the graph.
 class RESTRIDE_API Tensor : public detail::ViewOperations<Tensor> {
  public:
-  /// `owner` keeps the memory of `view` alive. It may be empty, and it may be released on any thread.
+  /// `owner` keeps the memory of `view` alive. It may be empty, and it may be released on any thread. That thread is
+  /// not joined at exit, so a deleter must not use objects that the program destroys then.
   Tensor(const TensorView& view, std::shared_ptr<void> owner) noexcept : view_(view), owner_(std::move(owner)) {}
 
   /// Uninitialised memory from the context's allocator, dense in `format`. Does not synchronise.

@@ -46,7 +46,7 @@ class RESTRIDE_API TensorView : public detail::ViewOperations<TensorView> {
   [[nodiscard]] Device device() const noexcept { return device_; }
   [[nodiscard]] const Layout& layout() const noexcept { return layout_; }
   [[nodiscard]] bool writable() const noexcept { return writable_; }
-  /// The number of elements, with the padding of blocks, times their size.
+  /// The number of elements, with the spare lanes of a blocked layout, times their size.
   [[nodiscard]] std::int64_t bytes() const noexcept { return layout_.stored_size() * dtype_.size(); }
 
   [[nodiscard]] TensorView as_read_only() const noexcept;
@@ -54,14 +54,16 @@ class RESTRIDE_API TensorView : public detail::ViewOperations<TensorView> {
   [[nodiscard]] TensorView through(const Window& window) const;
 
   /// These elements, dense in `format`, adding or dropping axes of extent 1 as it needs. If the bytes already fit, the
-  /// result is this memory, and owns nothing. Otherwise it owns new memory, filled as by `copy_to`.
+  /// result is this memory, and owns nothing. Otherwise it owns new memory, filled as by `copy_to`. Keep the result as
+  /// a `Tensor`: a `TensorView` or `View` made from the temporary dangles if the call copied.
   [[nodiscard]] Tensor to(const Format& format, const ToOptions& options = {}) const;
   /// Parses `format` with `Format::parse`, so it may be `channels_last`.
   [[nodiscard]] Tensor to(std::string_view format, const ToOptions& options = {}) const;
 
-  /// Copies every element bit for bit, matching axes by letter. An invalid call throws before anything is written.
-  /// The element types must agree, unless `transform` names the destination's or normalises. The padding of a blocked
-  /// destination is zeroed.
+  /// Copies every element bit for bit, NaN payloads included, matching axes by letter. Both sides may have any strides.
+  /// An invalid call throws before anything is written. The element types must agree, unless `transform` names the
+  /// destination's or normalises. Where `transform` lengthens an axis, the destination has the new extent. The spare
+  /// lanes of a blocked destination are zeroed, and those of a blocked source are never used.
   ///
   /// Within one GPU, and from dense pinned memory to a GPU, the work is queued on the context's stream and the call
   /// does not wait: both buffers must live until it has run. Every other copy has finished on return.

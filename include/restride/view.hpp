@@ -65,7 +65,8 @@ consteval StaticAxes operator""_axes(const char* letters, std::size_t count) {
 }  // namespace literals
 
 /// A typed view whose axes are known at compile time. It owns nothing and is trivially copyable, so it can be passed to
-/// a kernel by value. Index it only where its memory lives; indices are not checked.
+/// a kernel by value. Index it only where its memory lives; indices are not checked. Compile kernels that use it with
+/// `nvcc -std=c++20`.
 template <class T, StaticAxes Letters>
 class View {
  public:

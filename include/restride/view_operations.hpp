@@ -7,6 +7,18 @@
 namespace restride::detail {
 
 /// The free operations of `TensorView` and `Tensor`. None copies or synchronises; `Layout` has their contracts.
+/// For a tensor NHWC (8, 48, 64, 3):
+///
+///     view("NCHW")                NCHW (8, 3, 48, 64)
+///     rename("BYXC")              BYXC (8, 48, 64, 3)
+///     slice('N', {2, 8, 2})       NHWC (3, 48, 64, 3), as Python's 2:8:2. {.start = -2} is -2:
+///     flip('C')                   RGB becomes BGR
+///     split('H', "PY", {-1, 16})  NPYWC (8, 3, 16, 64, 3)
+///     merge("HW", 'P')            NPC (8, 3072, 3), or `copy_required` if no single stride fits
+///     broadcast('T', 5)           TNHWC (5, 8, 48, 64, 3), with stride 0
+///     add_axis('D', 1)            NDHWC (8, 1, 48, 64, 3), which drop_axis('D') undoes
+///
+/// For a tensor NCHW[C4] (2, 17, 9, 5), `storage()` is NCHWV (2, 5, 9, 5, 4), and `as_blocked('C', 17)` undoes that.
 template <class Self>
 class ViewOperations {
  public:

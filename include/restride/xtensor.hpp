@@ -1,3 +1,8 @@
+// xtensor's arrays and views. Link restride::xtensor, which exists if CMake finds xtensor. 0.24 and 0.27 are tested.
+//
+// Prefer a version after 0.24. Under C++20 that one takes some temporaries of dynamic rank to have rank 4, and overruns
+// them. `as_xtensor` avoids the fault, but your own `xt::eval`, and assignments to views of an `xarray`, may not. With
+// clang 19, 0.24 also needs -fno-relaxed-template-template-args.
 #pragma once
 
 // xtensor moved its headers in 0.26.
@@ -24,7 +29,8 @@
 namespace restride {
 namespace detail {
 
-/// An xtensor container, adaptor or view that has a pointer and strides. Assign any other to an `xt::xarray` first.
+/// An xtensor container, adaptor or view that has a pointer and strides. A lazy expression is not, nor is a view such
+/// as `xt::keep` or `xt::imag`: assign it to an `xt::xarray` first.
 template <class E>
 concept StridedExpression =
     xt::is_xexpression<std::remove_cvref_t<E>>::value && xt::has_data_interface<std::remove_cvref_t<E>>::value &&

@@ -27,7 +27,7 @@ end
     explain(source, destination; keywords...)
 
 What `to(t, format; keywords...)` or `copy!(destination, source; keywords...)` would do, and why. It touches no
-element.
+element. The result's field `copies` is a `Bool`.
 """
 function explain(t::Tensor, format::AbstractString; keywords...)
     return with_options(; keywords...) do options
@@ -93,7 +93,8 @@ The elements of `t`, dense in `format`. A bare format is column-major, and gives
 asked for by name, is a `Tensor`.
 
 If the bytes already fit, the result is the same memory. `copy=false` throws instead of copying, and `copy=true` always
-copies. GPU work runs on `stream`, which must outlive the result, and has finished on return.
+copies. GPU work runs on `stream`, which must outlive the result, and has finished on return. An `Array` cannot
+share memory that is misaligned for its elements, so that needs `copy=true`. Blocked formats are refused.
 
 In the same pass, `dtype=Float32` casts, `scale`, `mean` and `std` compute `(x * scale - mean) / std` with one value for
 each index of C or one for all, `inverse=true` goes the way back, and `pad=(C=8,)` lengthens axes with zeros.

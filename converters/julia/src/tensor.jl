@@ -2,7 +2,7 @@
     Restride.Tensor{T,N}
 
 Memory with named axes, made by [`wrap`](@ref). It keeps that memory alive. It has `size`, `strides`, `pointer` and, on
-the host, scalar indexing; [`to`](@ref) gives an ordinary array.
+the host, scalar indexing, but is not an `AbstractArray`; [`to`](@ref) gives an ordinary array.
 """
 mutable struct Tensor{T,N}
     const handle::Handle

@@ -35,6 +35,9 @@ end
 
 Names the subscripts of an `Array`, a `PermutedDimsArray`, a strided `SubArray` or any nesting of them, first subscript
 first. With CUDA.jl loaded, a `CuArray` may stand for the `Array`. It never copies, and keeps the array's memory alive.
+
+The elements may have any bits type. Do not resize a wrapped `Vector`. An array that cannot be wrapped is an
+`ArgumentError`.
 """
 function wrap(array::AbstractArray{T}, axes::AbstractString) where {T}
     dtype(T)
@@ -62,6 +65,10 @@ end
 
 Names the subscripts of foreign memory, such as a `CuArray`'s with `device="cuda:0"`. Strides count elements. `owner` is
 kept alive for as long as any tensor or array made from the result uses that memory.
+
+For GPU memory, give each later call the `stream` that wrote the array, a `cudaStream_t` as a `Ptr`, which must outlive
+the results. The call waits for that stream before it returns, because the garbage collector cannot see queued work.
+A result on the GPU is a `Tensor`, and `to(t, format; device="cpu")` gives an ordinary array.
 """
 function wrap(data::Ptr{T}, extents::Tuple{Vararg{Integer}}, steps::Tuple{Vararg{Integer}}, axes::AbstractString;
               device::AbstractString="cpu", owner=nothing) where {T}
