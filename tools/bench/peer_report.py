@@ -110,9 +110,10 @@ def chart(table: list[Row], drawn: list[Row], place: str) -> str:
         f'<rect {size} fill="white"/>',
         f'<text x="{left}" y="22" font-size="15">Share of copy speed: {escape(place)}</text>',
     ]
-    for index, name in enumerate(colours):
-        at = left + 5 + index * width // max(len(colours), 5)
+    at = left + 5
+    for name in colours:
         parts.append(f'{dot(name, at, 44)}<text x="{at + 9}" y="48">{escape(name)}</text>')
+        at += 32 + 7 * len(name)
     for quarter in range(0, quarters + 1, quarters // 9 + 1):
         at, stroke = x(quarter / 4), "#555" if quarter == 4 else "#ddd"
         parts.append(f'<path d="M{at} {top - 10}V{bottom - 4}" stroke="{stroke}"/>')
