@@ -1,6 +1,7 @@
 # The manual's samples that are compiled. pytest runs the rest, and checks that none is left out.
 find_program(RESTRIDE_TEST_PYTHON python3 REQUIRED)
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} samples.py)
 execute_process(COMMAND ${RESTRIDE_TEST_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/samples.py ${restride_samples_folder}
   COMMAND_ERROR_IS_FATAL ANY)
@@ -13,6 +14,7 @@ restride_add_test(manual_test SOURCES host_samples_test.cpp LIBRARIES restride_t
 if(TARGET restride::files)
   restride_add_test(manual_files_test SOURCES files_samples_test.cpp LIBRARIES restride::files)
   restride_add_c_test(manual_files_c_test restride::files)
+  restride_add_test(manual_toy_format_test SOURCES toy_format_test.cpp LIBRARIES restride_files_internal)
 endif()
 
 if(NOT RESTRIDE_HAS_CUDNN OR NOT RESTRIDE_CUDNN_LIBRARY)
@@ -20,6 +22,8 @@ if(NOT RESTRIDE_HAS_CUDNN OR NOT RESTRIDE_CUDNN_LIBRARY)
 endif()
 
 restride_add_gpu_test(manual_cudnn_test SOURCES cudnn_samples_test.cpp LIBRARIES restride::cudnn restride_test_references)
+restride_add_gpu_test(manual_toy_operation_test SOURCES toy_operation_test.cpp
+  LIBRARIES restride_cudnn_internal restride_cudnn_test_support)
 
 restride_add_c_test(manual_c_test restride::cudnn)
 set_tests_properties(manual_c_test PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)

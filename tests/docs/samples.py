@@ -12,7 +12,7 @@ from textwrap import dedent
 from types import SimpleNamespace
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 PART = re.compile(
     r"^(?P<level>#+) (?P<heading>.*)"

@@ -11,11 +11,11 @@ NOT_RUN = {
     "building.cmake.sh.2": "It builds the project again and runs these tests. No script uses the preset",
     "building.the-simulated-gpu.sh": "It runs these tests, as tools/test.sh does",
     "building.using-the-library-in-your-project.sh": "It installs. tests/install/install_test.sh does so elsewhere",
-    "choosing-a-layout.top.sh": "Long benchmarks. tools/gpu-check.sh runs VGG16, and tests/cli a smaller convolution",
     "command-line.bench.sh": "A synopsis. Its flags are compared with the program's help",
     "julia.top.sh": "It builds, and changes the user's environment. The test julia_example runs flux.jl",
     "performance.beside-other-libraries.sh": "Long benchmarks. tests/python/test_peer_benchmark.py runs small ones",
     "python.top.sh": "It installs. `.ci/run pip_install` runs it",
+    "when-it-helps.choosing-a-layout.sh": "Long benchmarks. tools/gpu-check.sh runs VGG16, and tests/cli a smaller one",
 }
 
 

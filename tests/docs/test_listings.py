@@ -5,14 +5,9 @@ from samples import ROOT, SAMPLES
 
 LISTINGS = {
     "interop.c.c": "c_api.c",
-    "interop.cupy.python": "with_cupy.py",
-    "interop.dlpack-in-c.cpp": "dlpack.cpp",
-    "interop.jax.python": "with_jax.py",
-    "interop.julia.julia": "flux.jl",
-    "interop.numpy.python": "with_numpy.py",
     "interop.pytorch.python": "with_torch.py",
-    "interop.xtensor.cpp": "xtensor.cpp",
-    "views.top.cpp": "views.cpp",
+    "use-from-cpp-or-julia.c.cpp": "views.cpp",
+    "use-from-cpp-or-julia.julia.julia": "flux.jl",
     "weights.recipe-files.toml": "porting/resnet18_mlx.toml",
 }
 
