@@ -144,7 +144,7 @@ TEST_F(FusedEmulation, UsualConversionsTakeTheirOwnKernels) {
   EXPECT_EQ(route(to_planes), "pixels");
   EXPECT_EQ(route(with_flipped_channels(to_planes)), "pixels");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW", f16, {1, 3, 77, 79}, false)), "tile");
-  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "tile");
+  EXPECT_EQ(route(dense_case("NCHW@NHWC", u8, "NCHW8c", f16, image, true)), "pixels");
   EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW@NHWC", u8, {2, 3, 31, 33}, true)), "tile");
   EXPECT_EQ(route(dense_case("NCHW", u8, "NCHW4c", u8, image, false)), "tile");
   EXPECT_EQ(route(dense_case("NCHW", f16, "NCHW4c", f16, {2, 8, 5, 7}, false)), "copy");

@@ -41,7 +41,7 @@ inline std::vector<std::pair<DType, DType>> usual_pairs() {
   return pairs;
 }
 
-/// Windows of images that go from packed bytes to a wider type, at each alignment, or back.
+/// Windows of images that go from packed bytes to a wider type or to more channels, at each alignment, or back.
 inline std::vector<FusedCase> pixel_cases() {
   std::vector<FusedCase> cases;
   const DType bytes("u8");
@@ -60,6 +60,19 @@ inline std::vector<FusedCase> pixel_cases() {
         FusedCase& back = cases.emplace_back(
             dense_case("NCHW", DType(wide), "NCHW@NHWC", shift < 3 ? bytes : DType("i8"), extents, true));
         back.source = shift == 0 ? back.source : window("NCHW", 8 * shift, "NCHN"[shift]);
+      }
+    }
+    for (const char* to : {"u8", "f16", "bf16", "f32"}) {
+      for (const std::int64_t lanes : {4, 8}) {
+        const bool keeps = DType(to) == bytes;
+        for (int shift = 0; shift < 4 && lanes > channels && (!keeps || lanes == 4); ++shift) {
+          FusedCase& test =
+              cases.emplace_back(dense_case("NCHW@NHWC", bytes, "NCHW@NHWC", DType(to), extents, !keeps && shift != 2));
+          test.source = shift == 0 ? test.source : window("NCHW@NHWC", 3 * shift, 'H');
+          test.source_shift = shift;
+          test.transform.pad = {{'C', lanes}};
+          test.destination = Layout(Format("NCHW@NHWC"), {2, lanes, 29, 40});
+        }
       }
     }
   }

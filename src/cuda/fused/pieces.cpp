@@ -22,6 +22,14 @@ std::vector<FusedLoop> Piece::byte_loops() const {
   return loops;
 }
 
+std::pair<std::int64_t, std::int64_t> Piece::source_bounds() const {
+  std::pair<std::int64_t, std::int64_t> bounds{0, source_size};
+  for (const FusedLoop& loop : part.loops) {
+    (loop.source_stride < 0 ? bounds.first : bounds.second) += (loop.filled - 1) * loop.source_stride * source_size;
+  }
+  return bounds;
+}
+
 bool Piece::aligned() const {
   return (part.zeros || Alignment().add(source).bytes() >= source_size) &&
          Alignment().add(destination).bytes() >= destination_size;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cuda/move/problem.hpp"
@@ -24,6 +25,8 @@ struct Piece {
   }
   /// The part's loops with strides in bytes, innermost first.
   [[nodiscard]] std::vector<FusedLoop> byte_loops() const;
+  /// The offsets from `first_source()` of the lowest byte that is read, and of the one after the highest.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> source_bounds() const;
   /// Whether each element starts at a multiple of its size.
   [[nodiscard]] bool aligned() const;
   [[nodiscard]] std::uint64_t repeated_fill() const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 namespace restride::cuda {
@@ -17,7 +18,7 @@ bool is_dense_destination(const Loops& loops, std::int64_t size) {
 
 /// Sets the way, and returns the loop over a pixel's channels, or the end if there is none.
 Loops::const_iterator find_channels(const Loops& loops, const Piece& piece, Way& way) {
-  const auto is_channels = [](const FusedLoop& loop) { return loop.extent == 3 || loop.extent == 4; };
+  const auto is_channels = [](const FusedLoop& loop) { return loop.filled == 3 || loop.filled == 4; };
   const bool widens = piece.source_size == 1;
   const auto found = std::ranges::find_if(loops.begin() + 1, loops.end(), [&](const FusedLoop& loop) {
     return widens && is_channels(loop) && std::abs(loop.source_stride) == 1 && loop.extent == loops[0].source_stride;
@@ -27,10 +28,21 @@ Loops::const_iterator find_channels(const Loops& loops, const Piece& piece, Way&
     return loops[0].destination_stride == piece.destination_size ? found : loops.end();
   }
   way = widens ? Way::widen : Way::join;
-  const bool reads_rows = widens ? loops[0].source_stride == 1 && loops[1].source_stride == loops[0].extent
+  const bool reads_rows = widens ? loops[0].source_stride == 1 && loops[1].source_stride == loops[0].filled
                                  : loops[1].source_stride == piece.source_size;
   return is_channels(loops[0]) && reads_rows && is_dense_destination(loops, piece.destination_size) ? loops.begin()
                                                                                                     : loops.end();
+}
+
+/// Whether the only padding, if any, is zeros after the channels of packed pixels, which come from bytes.
+bool has_suitable_padding(const Loops& loops, const Piece& piece) {
+  if (piece.part.zeros ||
+      std::any_of(loops.begin() + 1, loops.end(), [](const FusedLoop& loop) { return loop.pads(); })) {
+    return false;
+  }
+  const std::int64_t lanes = loops[0].extent;
+  return !loops[0].pads() || (piece.fill == 0 && piece.source_size == 1 && loops[0].source_stride == 1 &&
+                              (lanes == 4 || (lanes == 8 && piece.destination_size > 1)));
 }
 
 }  // namespace
@@ -38,7 +50,8 @@ Loops::const_iterator find_channels(const Loops& loops, const Piece& piece, Way&
 std::optional<PixelShape> PixelShape::fit(const Piece& piece) {
   Loops loops = piece.byte_loops();
   const auto [narrow, wide] = std::minmax(piece.source_size, piece.destination_size);
-  if (loops.size() < 2 || piece.part.pads() || narrow != 1 || (wide != 2 && wide != 4)) {
+  if (loops.size() < 2 || !has_suitable_padding(loops, piece) || narrow != 1 ||
+      !(wide == 2 || wide == 4 || (wide == 1 && loops[0].pads()))) {
     return std::nullopt;
   }
   PixelShape shape;
@@ -55,8 +68,11 @@ std::optional<PixelShape> PixelShape::fit(const Piece& piece) {
   shape.destination = piece.first_destination() + start * channel->destination_stride;
   shape.first_channel =
       static_cast<std::uint32_t>(piece.part.channel - ChannelRange(piece.part).first + start * channel->channel_step);
-  shape.channels = static_cast<int>(channel->extent);
-  shape.source_end = shape.channels;
+  shape.channels = static_cast<int>(channel->filled);
+  shape.lanes = static_cast<int>(channel->extent);
+  std::tie(shape.source_begin, shape.source_end) = piece.source_bounds();
+  shape.source_begin += start;
+  shape.source_end += start;
   shape.plane = {direction * channel->source_stride, direction * channel->destination_stride,
                  static_cast<std::uint32_t>(direction * channel->channel_step)};
   loops.erase(channel);
@@ -66,7 +82,6 @@ std::optional<PixelShape> PixelShape::fit(const Piece& piece) {
     const Wheel wheel(loop, shape.wheel_count == 0 ? pixels : 1);
     read.add(wheel.step.source);
     written.add(wheel.step.destination);
-    (loop.source_stride < 0 ? shape.source_begin : shape.source_end) += (loop.extent - 1) * loop.source_stride;
     shape.groups *= wheel.digits.value();
     shape.wheels[shape.wheel_count++] = wheel;
   }

@@ -10,7 +10,7 @@ namespace restride::cuda {
 
 /// An image of 3 or 4 channels, of which one side has packed pixels of bytes and the other has elements of 2 or 4
 /// bytes. A group is `group_size` pixels of one row. The wider side has aligned vectors, and a packed destination is
-/// dense.
+/// dense. Packed results may have zeros after each pixel, up to 4 or 8 elements, and may then be bytes too.
 struct PixelShape {
   enum class Way {
     split,  ///< From bytes to planes.
@@ -29,6 +29,7 @@ struct PixelShape {
   std::int64_t source_end = 0;
   std::uint32_t first_channel = 0;
   int channels = 1;
+  int lanes = 1;   ///< The channels and their zeros.
   Position plane;  ///< From one channel of a pixel to the next.
   Wheel wheels[max_loops];
   int wheel_count = 0;
@@ -36,8 +37,8 @@ struct PixelShape {
 };
 
 /// A thread maps one group in registers, and the L1 cache joins its neighbouring reads. Packed results pass through
-/// shared memory, so that a warp writes whole sectors. `Wide` is the size of the elements that are not bytes.
-template <PixelShape::Way Kind, int Wide, int Channels>
+/// shared memory, so that a warp writes whole sectors. `Wide` is the size of the wider side's elements.
+template <PixelShape::Way Kind, int Wide, int Channels, int Lanes = Channels>
 struct PixelKernel : PixelShape {
   static constexpr const char* name = "pixels";
   static constexpr int phases = Kind == Way::split ? 1 : 2;
@@ -52,11 +53,10 @@ struct PixelKernel : PixelShape {
   RESTRIDE_KERNEL_CODE void step(std::uint32_t first, Worker worker) const {
     if constexpr (Phase == 1) {
       RESTRIDE_UNROLL
-      for (int i = 0; i < Channels; ++i) {
-        if (const std::uint32_t place = i * block_threads + worker.index;
-            first * Channels + place < groups * Channels) {
-          worker.store(destination + std::int64_t{first * Channels + place} * result_bytes,
-                       worker.template get<Result>(place * result_bytes));
+      for (int i = 0; i < Lanes; ++i) {
+        if (const std::uint32_t place = i * block_threads + worker.index; first * Lanes + place < groups * Lanes) {
+          worker.store(destination + std::int64_t{first * Lanes + place} * result_bytes,
+                       worker.template get<Result>(shared_offset(place)));
         }
       }
     } else if (std::uint32_t index = first + worker.index; index < groups) {
@@ -80,10 +80,17 @@ struct PixelKernel : PixelShape {
 
   SingleMap map;
   std::uint32_t blocks = divide_up(groups, block_threads);
-  std::uint32_t shared_bytes = Kind == Way::split ? 0 : block_threads * Channels * result_bytes;
+  std::uint32_t shared_bytes = Kind == Way::split ? 0 : block_threads * Lanes * result_bytes;
 
  private:
   static constexpr int words = pixels * Channels / 4;
+
+  /// Threads that put 4 or 8 results each would meet in the same banks, so each 128 bytes are shuffled in their own
+  /// way.
+  [[nodiscard]] static RESTRIDE_KERNEL_CODE std::uint32_t shared_offset(std::uint32_t place) {
+    constexpr std::uint32_t in_line = 128 / result_bytes;
+    return (Lanes % 4 == 0 ? place ^ (place / in_line % Lanes) : place) * result_bytes;
+  }
 
   /// An aligned word, of which the bytes outside the source are 0.
   template <class Worker>
@@ -130,19 +137,33 @@ struct PixelKernel : PixelShape {
     std::uint32_t held[words + 1];
     load_bytes(at.source, held, worker);
     RESTRIDE_UNROLL
-    for (int part = 0; part < Channels; ++part) {
-      float row[pixels];
-      RESTRIDE_UNROLL
-      for (int i = 0; i < pixels; ++i) {
-        // The last place of 2^23 is 1, so a byte in its low bits adds to it.
-        const int byte = Kind == Way::split ? i * Channels + part : part * pixels + i;
-        const std::uint32_t sum = select_bytes(held[byte / 4], 0x4B000000, 0x7440 + byte % 4);
-        row[i] = SingleMap::normalize_quickly<false>(element::same_bits<float>(sum) - 0x1p23F, with[byte % Channels]);
+    for (int part = 0; part < Lanes; ++part) {
+      // Which of the held bytes element `i` of this result comes from, or -1 for a zero.
+      const auto byte_of = [part](int i) {
+        const int place = Kind == Way::split ? i * Lanes + part : part * pixels + i;
+        return place % Lanes < Channels ? place / Lanes * Channels + place % Lanes : -1;
+      };
+      Result result;
+      if constexpr (Wide == 1) {
+        result =
+            pack<1, pixels>([&](int i) { return byte_of(i) < 0 ? 0 : held[byte_of(i) / 4] >> byte_of(i) % 4 * 8; });
+      } else {
+        float row[pixels]{};
+        RESTRIDE_UNROLL
+        for (int i = 0; i < pixels; ++i) {
+          if (const int byte = byte_of(i); byte >= 0) {
+            // The last place of 2^23 is 1, so a byte in its low bits adds to it.
+            const std::uint32_t sum = select_bytes(held[byte / 4], 0x4B000000, 0x7440 + byte % 4);
+            row[i] =
+                SingleMap::normalize_quickly<false>(element::same_bits<float>(sum) - 0x1p23F, with[byte % Channels]);
+          }
+        }
+        result = encode<size>(map.to, row);
       }
       if constexpr (Kind == Way::split) {
-        worker.store(destination + at.destination + part * plane.destination, encode<size>(map.to, row));
+        worker.store(destination + at.destination + part * plane.destination, result);
       } else {
-        worker.put((worker.index * Channels + part) * result_bytes, encode<size>(map.to, row));
+        worker.put(shared_offset(worker.index * Lanes + part), result);
       }
     }
   }
@@ -169,7 +190,7 @@ struct PixelKernel : PixelShape {
           return T{};  // The source has no such type.
         }
       };
-      worker.put((worker.index * Channels + part) * result_bytes,
+      worker.put(shared_offset(worker.index * Lanes + part),
                  map.apply<size, pixels>(read, [&](int i) { return with[(part * pixels + i) % Channels]; }));
     }
   }

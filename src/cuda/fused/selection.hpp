@@ -35,38 +35,56 @@ void launch_moves(const Piece& whole, const Launch& launch, std::int64_t launch_
   }
 }
 
-/// From bytes, the kernel has only uint8 and the quick division. A cast alone into bytes needs no arithmetic.
-inline bool suits_pixels(const PixelShape& shape, const ValueMap& values, std::int64_t first, std::int64_t count) {
-  return shape.way == PixelShape::Way::join
-             ? !values.coefficients().empty()
-             : values.from() == Number::u8 && SingleMap(values, first, count).division == SingleMap::Division::quick;
-}
-
+/// Launches the kernel for images, if it suits. From bytes, it has only uint8 and the quick division. A cast alone into
+/// bytes needs no arithmetic, and so does not suit.
 template <class Launch>
-void launch_pixels(const PixelShape& shape, const SingleMap& map, std::int64_t wide, const Launch& launch) {
-  with_constant<0, 1, 2>(static_cast<int>(shape.way), [&](auto way) {
-    with_constant<2, 4>(wide, [&](auto size) {
-      with_constant<3, 4>(shape.channels, [&](auto channels) {
-        launch(PixelKernel<PixelShape::Way{decltype(way)::value}, decltype(size)::value, decltype(channels)::value>{
-            shape, map});
-      });
+bool launch_pixels(const Piece& piece, const ValueMap& values, const Launch& launch) {
+  using Way = PixelShape::Way;
+  const std::int64_t wide = std::max(piece.source_size, piece.destination_size);
+  const auto shape = (wide == 1 ? values.keeps_bits() : values.in_float32()) ? PixelShape::fit(piece) : std::nullopt;
+  if (!shape) {
+    return false;
+  }
+  const auto [first, count] = ChannelRange(piece.part);
+  const SingleMap map(values, first, count);
+  if (wide == 1) {
+    launch(PixelKernel<Way::widen, 1, 3, 4>{*shape, map});
+    return true;
+  }
+  if (shape->way == Way::join ? values.coefficients().empty()
+                              : values.from() != Number::u8 || map.division != SingleMap::Division::quick) {
+    return false;
+  }
+  with_constant<2, 4>(wide, [&](auto size) {
+    with_constant<3, 4>(shape->channels, [&](auto channels) {
+      constexpr int bytes = decltype(size)::value;
+      constexpr int filled = decltype(channels)::value;
+      if (shape->lanes == filled) {
+        with_constant<0, 1, 2>(static_cast<int>(shape->way), [&](auto way) {
+          launch(PixelKernel<Way{decltype(way)::value}, bytes, filled>{*shape, map});
+        });
+      } else {
+        with_constant<4, 8>(shape->lanes, [&](auto lanes) {
+          launch(PixelKernel<Way::widen, bytes, filled, decltype(lanes)::value>{*shape, map});
+        });
+      }
     });
   });
+  return true;
 }
 
 /// The coefficients travel as parameters, so many channels take several launches.
 template <class Launch>
-void launch_casts(Piece piece, const ValueMap& values, const Launch& launch, std::int64_t launch_elements) {
+void launch_values(Piece piece, const ValueMap& values, const Launch& launch, std::int64_t launch_elements) {
   const int channels = values.in_float32() ? SingleMap::max_channels : DoubleMap::max_channels;
   for (Part& part : cut_for_launches(piece.part, launch_elements, channels)) {
     piece.part = std::move(part);
     const auto [first, count] = ChannelRange(piece.part);
-    const auto pixels = values.in_float32() ? PixelShape::fit(piece) : std::nullopt;
-    if (piece.part.zeros) {
+    if (launch_pixels(piece, values, launch)) {
+      continue;
+    }
+    if (piece.part.zeros || values.keeps_bits()) {
       launch_moves(piece, launch, launch_elements);
-    } else if (pixels && suits_pixels(*pixels, values, first, count)) {
-      launch_pixels(*pixels, SingleMap(values, first, count), std::max(piece.source_size, piece.destination_size),
-                    launch);
     } else if (values.coefficients().empty()) {
       launch_map(piece, CastMap(values), launch);
     } else if (values.in_float32()) {
@@ -85,12 +103,12 @@ void launch_fused(const FusedPlan& plan, const std::byte* source, std::byte* des
   for (const Part& part : plan.parts()) {
     const Piece piece{part,         source, destination, values.source_type().size(), values.destination_type().size(),
                       values.fill()};
-    if (part.zeros || (values.keeps_bits() && part.pads())) {
+    if (part.zeros) {
       launch_moves(piece, launch, launch_elements);
-    } else if (values.keeps_bits()) {
+    } else if (values.keeps_bits() && !part.pads()) {
       copy(part.plain(piece.source_size), piece.first_source(), piece.first_destination());
     } else {
-      launch_casts(piece, values, launch, launch_elements);
+      launch_values(piece, values, launch, launch_elements);
     }
   }
 }

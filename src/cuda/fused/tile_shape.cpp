@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <tuple>
 
 #include "cuda/fused/values.hpp"
 
@@ -263,11 +264,7 @@ std::optional<TileShape> TileShape::fit(const Piece& piece, bool has_coefficient
   shape.source = shape.zeros ? nullptr : piece.first_source();
   shape.destination = piece.first_destination();
   shape.first_channel = static_cast<std::uint32_t>(piece.part.channel - ChannelRange(piece.part).first);
-  shape.source_end = piece.source_size;
-  for (const FusedLoop& loop : piece.part.loops) {
-    (loop.source_stride < 0 ? shape.source_begin : shape.source_end) +=
-        (loop.filled - 1) * loop.source_stride * piece.source_size;
-  }
+  std::tie(shape.source_begin, shape.source_end) = piece.source_bounds();
   return shape;
 }
 
