@@ -169,6 +169,15 @@ def test_the_axes_of_a_page_have_names_that_give_way(restride):
     assert "warning" not in restride.messages
 
 
+@pytest.mark.parametrize("flags", ["--from NHWC --to NCHW", "--rule NHWC->NCHW"])
+def test_converting_an_output_again_gives_a_warning(restride, flags):
+    np.save(restride.folder / "in.npy", values((2, 4, 5, 3), "u1"))
+    assert "warning" not in restride.ok("convert", "in.npy", "once.tif", *flags.split()).stderr
+    again = restride.ok("convert", "once.tif", "twice.tif", *flags.split())
+    assert "read as NHWC, although its dimensions are 'n', 'c', 'h'" in again.stderr
+    assert "warning" not in restride.ok("convert", "once.tif", "back.tif", "--from", "NCHW", "--to", "NHWC").stderr
+
+
 @pytest.mark.parametrize("options", [{"rowsperstrip": 4}, {"tile": (16, 16), "compression": "zlib"}])
 def test_masks_of_one_bit(restride, options):
     tifffile.imwrite(restride.folder / "in.tif", values((5, 21, 35), "?"), **options)

@@ -1,6 +1,7 @@
 #include "files/plan/picking.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <unordered_set>
 
@@ -54,6 +55,7 @@ class Picker {
     }
     check_all_used(picks, warnings);
     check_dimensions(picks);
+    warn_of_other_order(picks, warnings);
     if (!does_nothing(selection_->transform) && std::ranges::count(picks, Choice::rule, &Pick::choice) == 0 &&
         std::ranges::count(picks, Choice::copy, &Pick::choice) > 0) {
       pick_transformed(picks);
@@ -160,6 +162,29 @@ class Picker {
           *contents_, arrays,
           rule != nullptr ? rule->step.subject("rules") : option("source", selection_->layout.from()->to_string()),
           "name each array in " + option("select") + ", or in a rule of its own");
+    }
+  }
+
+  /// A file without a layout record may still name its dimensions by the caller's letters, as a TIFF of ours does.
+  void warn_of_other_order(const std::vector<Pick>& picks, std::vector<std::string>& warnings) const {
+    const auto& from = selection_->layout.from();
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      const ArrayInfo& array = contents_->arrays[i];
+      const bool by_rule = picks[i].choice == Choice::rule && !picks[i].own_rule;
+      if (!array.layout.empty() || !(by_rule || (picks[i].choice == Choice::layout && from))) {
+        continue;
+      }
+      const std::string given = by_rule ? picks[i].rule->from.to_string() : from->axes().to_string();
+      std::string own;
+      for (const std::string& name : array.dimensions) {
+        own += name.size() == 1 ? static_cast<char>(std::toupper(static_cast<unsigned char>(name[0]))) : '?';
+      }
+      if (own != given && std::ranges::is_permutation(own, given)) {
+        warnings.push_back((array.name.empty() ? "the array" : in_quotes(array.name)) + " is read as " + given +
+                           ", although its dimensions are " + names_text(array.dimensions) +
+                           "; it may be converted already");
+        return;
+      }
     }
   }
 

@@ -153,7 +153,11 @@ class Planner {
     };
     lose("other arrays: ", output_->holds_many ? std::vector<std::string>() : left_out);
     lose("arrays that only its own format can hold: ", immovable_);
-    lose("record of the axes of ", forgotten_);
+    if (forgotten_ == std::vector<std::string>{""}) {
+      plan_.losses.emplace_back("record of the axes");
+    } else {
+      lose("record of the axes of ", forgotten_);
+    }
     return std::move(plan_);
   }
 
