@@ -70,12 +70,15 @@ def contiguous(x: T, order: Literal["C", "F", "channels_last"] = "C", *, dtype: 
         >>> y.shape, y.strides
         ((2, 3, 4, 5), (60, 1, 15, 3))
     """
-    torch: Any = sys.modules.get("torch")
     # A small copy takes only microseconds, so each further call in Python would show.
-    if torch is not None and type(x) is torch.Tensor and order == "C" and dtype is None:
-        tensor: Any = x
-        if not torch.compiler.is_dynamo_compiling() and tensor.nbytes < (
-            _steps.LEAST_ON_GPU * tensor.itemsize if tensor.is_cuda else _steps.LEAST_ON_HOST
-        ):
-            return tensor.contiguous()  # type: ignore[no-any-return]
+    if order == "C" and dtype is None:
+        array: Any = x
+        torch: Any = sys.modules.get("torch")
+        if torch is not None and type(x) is torch.Tensor:
+            if not torch.compiler.is_dynamo_compiling() and array.nbytes < array.itemsize * (
+                _steps.LEAST_ON_GPU if array.is_cuda else _steps.LEAST_ON_HOST
+            ):
+                return array.contiguous()  # type: ignore[no-any-return]
+        elif (numpy := sys.modules.get("numpy")) and type(x) is numpy.ndarray and array.size < _steps.LEAST_ON_HOST:
+            return numpy.asarray(x, None, "C")  # type: ignore[no-any-return]
     return _library(x, "contiguous").contiguous(x, order, dtype)  # type: ignore[no-any-return]
