@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(restride VERSION 0.1.0 DESCRIPTION "Tensor layouts: free views, and conversion at copy speed" LANGUAGES C CXX)
+project(restride VERSION 0.2.0 DESCRIPTION "Tensor layouts: free views, and conversion at copy speed" LANGUAGES C CXX)
 
-set(RESTRIDE_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for when nvcc is found")
+if(PROJECT_IS_TOP_LEVEL)
+  set(restride_cuda_default NATIVE)
+else()
+  set(restride_cuda_default AUTO) # The other project may need the GPU targets wherever it is built.
+endif()
+set(RESTRIDE_CUDA ${restride_cuda_default} CACHE STRING
+    "Build the CUDA back end: ON, OFF, AUTO for when nvcc is found, or NATIVE for this machine's GPUs or none")
 set(RESTRIDE_CUDNN AUTO CACHE STRING "Build the cuDNN operations: ON, OFF, or AUTO for when its headers are found")
 option(RESTRIDE_BUILD_TOOLS "Build the restride program and the file formats" ${PROJECT_IS_TOP_LEVEL})
 option(RESTRIDE_BUILD_FILES "Build restride::files even without the program" OFF)

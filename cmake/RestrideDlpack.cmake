@@ -1,4 +1,5 @@
 # Looks for DLPack's header: in RESTRIDE_DLPACK_INCLUDE_DIR if that is set, else installed, else a pinned download.
+# Under pip it is always the one that pyproject.toml asks for, since Debian's and Ubuntu's cannot share writable arrays.
 # Sets restride_dlpack_include to its folder, or to nothing, and RESTRIDE_DLPACK_SUMMARY to what can be built with it.
 # DLPack's CMake package is not used, because it misreports its version.
 
@@ -23,6 +24,15 @@ function(restride_find_dlpack)
     if(NOT EXISTS ${header_folder}/dlpack/dlpack.h)
       message(FATAL_ERROR "${header_folder} has no dlpack/dlpack.h. Mend RESTRIDE_DLPACK_INCLUDE_DIR, or empty it.")
     endif()
+  elseif(SKBUILD)
+    execute_process(COMMAND ${Python_EXECUTABLE} -c "import importlib.util as u; print(u.find_spec('tvm_ffi').origin)"
+                    OUTPUT_VARIABLE package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    cmake_path(REPLACE_FILENAME package include OUTPUT_VARIABLE header_folder)
+    if(NOT EXISTS ${header_folder}/dlpack/dlpack.h)
+      message(FATAL_ERROR "The Python package needs the header of DLPack 1.x. pip fetches it with apache-tvm-ffi, unless "
+                          "given --no-build-isolation. Install that package, or pass "
+                          "-C cmake.define.RESTRIDE_DLPACK_INCLUDE_DIR=<the folder with dlpack/dlpack.h>.")
+    endif()
   else()
     find_path(header_folder dlpack/dlpack.h NO_CACHE)
     if(NOT header_folder)
@@ -38,8 +48,10 @@ function(restride_find_dlpack)
   file(READ ${header_folder}/dlpack/dlpack.h header)
   if(header MATCHES "#define DLPACK_MAJOR_VERSION ([0-9]+).*#define DLPACK_MINOR_VERSION ([0-9]+)")
     set(summary "${CMAKE_MATCH_1}.${CMAKE_MATCH_2}, versioned and legacy tensors")
-    # Only a 1.x header is remembered, so that installing one later takes effect.
-    set_property(CACHE RESTRIDE_DLPACK_INCLUDE_DIR PROPERTY VALUE ${header_folder})
+    # Only a 1.x header is remembered, so that installing one later takes effect. pip's is in a temporary folder.
+    if(NOT SKBUILD)
+      set_property(CACHE RESTRIDE_DLPACK_INCLUDE_DIR PROPERTY VALUE ${header_folder})
+    endif()
   else()
     string(REGEX MATCH "#define DLPACK_VERSION 0*([0-9])" version "${header}")
     set(summary "0.${CMAKE_MATCH_1}, legacy tensors only: build against DLPack 1.x to share read-only arrays")

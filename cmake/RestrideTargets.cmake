@@ -10,6 +10,16 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 endif()
 
+set(RESTRIDE_WHEEL_LICENCES "" CACHE PATH "For tools/wheel.sh: the licences of what a self-contained wheel bundles")
+if(RESTRIDE_WHEEL_LICENCES)
+  # manylinux promises only an old libstdc++, and loading the system's would keep conda's PyTorch from its own.
+  add_link_options(-static-libstdc++ LINKER:--gc-sections)
+endif()
+if(SKBUILD)
+  # With the old kind of search path, the interpreter's own applies too. So in conda, conda's libstdc++ is loaded.
+  add_link_options(LINKER:--disable-new-dtags)
+endif()
+
 function(restride_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES
@@ -25,6 +35,8 @@ function(restride_configure_target target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-fno-semantic-interposition>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-Xcompiler=-Wall>")
+  # GCC spends a tenth of its time collecting garbage, unless it may use 1 GB first.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1000000>)
   if(RESTRIDE_WERROR)
     target_compile_options(${target} PRIVATE
       "$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"

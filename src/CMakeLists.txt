@@ -30,3 +30,4 @@ target_link_options(restride PRIVATE LINKER:-z,nodelete)
 set_target_properties(restride PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_subdirectory(c_api)
+restride_compile_by_folder(restride)

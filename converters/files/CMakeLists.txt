@@ -20,6 +20,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # It sees overlapping copies wherever a literal is put in front of a string (GCC's bug 105329).
   target_compile_options(restride_files_internal PUBLIC -Wno-restrict)
 endif()
+# Most of this code handles names and messages, where more inlining costs a fifth more time to compile, and gains nothing.
+target_compile_options(restride_files_internal PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=5>)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(restride_files_internal PUBLIC restride::restride PRIVATE Threads::Threads ZLIB::ZLIB)
@@ -70,6 +72,7 @@ add_library(restride_files SHARED
 add_library(restride::files ALIAS restride_files)
 restride_configure_target(restride_files)
 restride_limit_exports(restride_files)
+restride_compile_by_folder(restride_files)
 target_link_libraries(restride_files
   PUBLIC restride::restride PRIVATE -Wl,--whole-archive restride_files_internal -Wl,--no-whole-archive)
 # HDF5 and `fork` keep pointers to its code, so it is never unloaded.

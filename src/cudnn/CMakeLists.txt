@@ -65,13 +65,14 @@ target_include_directories(restride_cudnn_internal SYSTEM PUBLIC ${RESTRIDE_CUDN
 target_link_libraries(restride_cudnn_internal PUBLIC restride::restride ${CMAKE_DL_LIBS})
 
 if(RESTRIDE_CUDNN_LIBRARY)
-  set_property(SOURCE runtime/library.cpp PROPERTY COMPILE_DEFINITIONS RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
+  target_compile_definitions(restride_cudnn_internal PRIVATE RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
 endif()
 
 add_library(restride_cudnn SHARED c_api/call.cpp c_api/convolution.cpp c_api/pooling.cpp)
 add_library(restride::cudnn ALIAS restride_cudnn)
 restride_configure_target(restride_cudnn)
 restride_limit_exports(restride_cudnn)
+restride_compile_by_folder(restride_cudnn)
 target_link_libraries(restride_cudnn PUBLIC restride::restride PRIVATE restride_cudnn_internal)
 # Threads hand their handles back when they end, so it is never unloaded.
 target_link_options(restride_cudnn PRIVATE LINKER:-z,nodelete)

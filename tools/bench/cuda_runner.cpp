@@ -12,9 +12,6 @@
 namespace restride::bench {
 namespace {
 
-constexpr int rounds = 5;
-constexpr int calls = 20;
-
 void check(cudaError_t status, std::string_view action) {
   if (status != cudaSuccess) {
     throw Error(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device,
@@ -22,7 +19,7 @@ void check(cudaError_t status, std::string_view action) {
   }
 }
 
-std::shared_ptr<void> allocate(std::int64_t bytes) {
+std::shared_ptr<void> allocate_on_gpu(std::int64_t bytes) {
   void* memory = nullptr;
   check(cudaMalloc(&memory, bytes), fmt::format("allocating {} bytes on the GPU", bytes));
   return {memory, cudaFree};
@@ -40,9 +37,9 @@ std::shared_ptr<CUevent_st> make_event() {
   return {event, cudaEventDestroy};
 }
 
-double median(std::array<double, rounds> values) {
+double median(std::array<double, gpu_rounds> values) {
   std::ranges::sort(values);
-  return values[rounds / 2];
+  return values[gpu_rounds / 2];
 }
 
 class CudaRunner final : public Runner {
@@ -51,8 +48,8 @@ class CudaRunner final : public Runner {
   CudaRunner(Workspace& workspace, Device device)
       : workspace_(workspace),
         device_(device),
-        input_(allocate(workspace.capacity())),
-        output_(allocate(workspace.capacity())) {
+        input_(allocate_on_gpu(workspace.capacity())),
+        output_(allocate_on_gpu(workspace.capacity())) {
     copy(input_.get(), workspace.input(), workspace.capacity(), cudaMemcpyHostToDevice);
   }
 
@@ -61,7 +58,7 @@ class CudaRunner final : public Runner {
     const GpuInfo& gpu = info.gpus[device_.index];
     return fmt::format("{}, sm_{}, CUDA {}.{}\nMedian of {} timings of {} calls, against a device-to-device copy",
                        gpu.name, gpu.compute_capability, info.runtime_version / 1000, info.runtime_version % 1000 / 10,
-                       rounds, calls);
+                       gpu_rounds, gpu_calls);
   }
 
   Timing measure(const Case& test) override {
@@ -70,9 +67,9 @@ class CudaRunner final : public Runner {
     const Context context{.stream = stream_.get()};
     const std::int64_t bytes = test.bytes();
 
-    std::array<double, rounds> copies{};
-    std::array<double, rounds> conversions{};
-    for (int round = 0; round < rounds; ++round) {
+    std::array<double, gpu_rounds> copies{};
+    std::array<double, gpu_rounds> conversions{};
+    for (int round = 0; round < gpu_rounds; ++round) {
       copies[round] = time([&] { copy(output_.get(), input_.get(), bytes, cudaMemcpyDeviceToDevice); });
       conversions[round] = time([&] { source.copy_to(destination, context); });
     }
@@ -94,7 +91,7 @@ class CudaRunner final : public Runner {
 
   /// Seconds per call. A first, untimed call loads the kernel and gives the host a head start.
   template <class Call>
-  double time(const Call& call, int count = calls) {
+  double time(const Call& call, int count = gpu_calls) {
     call();
     check(cudaEventRecord(start_.get(), stream_.get()), "recording an event");
     for (int i = 0; i < count; ++i) {

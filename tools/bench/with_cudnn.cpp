@@ -15,9 +15,6 @@
 namespace restride::bench {
 namespace {
 
-constexpr int rounds = 5;
-constexpr int calls = 20;
-
 /// Random values, because a GPU draws less power on zeros and so runs faster.
 Tensor random_tensor(const std::string& axes, Integers extents, DType dtype, Device device) {
   const Tensor values = Tensor::empty(Format(axes), extents, dtype_of<float>());
@@ -31,18 +28,18 @@ Tensor random_tensor(const std::string& axes, Integers extents, DType dtype, Dev
 /// The median over rounds of the wall-clock seconds per call.
 template <class Call>
 double time(Device device, const Call& call) {
-  std::array<double, rounds> seconds{};
+  std::array<double, gpu_rounds> seconds{};
   for (double& round : seconds) {
     synchronize(device);
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; ++i) {
+    for (int i = 0; i < gpu_calls; ++i) {
       call();
     }
     synchronize(device);
-    round = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+    round = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / gpu_calls;
   }
   std::ranges::sort(seconds);
-  return seconds[rounds / 2];
+  return seconds[gpu_rounds / 2];
 }
 
 }  // namespace
@@ -94,8 +91,8 @@ void compare_layouts(const ConvolutionCase& test, Device device) {
   fmt::print(
       "restride {} on {}\nx {}, filter {}\nMedian of {} timings of {} calls, with the conversions of x and the "
       "result\n\n",
-      version(), cuda_info().gpus.at(device.index).name, images.to_string(), weights.layout().to_string(), rounds,
-      calls);
+      version(), cuda_info().gpus.at(device.index).name, images.to_string(), weights.layout().to_string(), gpu_rounds,
+      gpu_calls);
   fmt::print("{:<9}  {:>10}  {:<14}  {:>6}\n{}\nfastest: {}\n", "stored as", "µs", "cuDNN works", "copies", table,
              winner);
 }

@@ -9,6 +9,10 @@
 // The measurements that need cuDNN. A build without it has cudnn_not_built.cpp instead.
 namespace restride::bench {
 
+/// A time on the GPU is the median of so many rounds of so many calls.
+constexpr int gpu_rounds = 5;
+constexpr int gpu_calls = 20;
+
 /// Queues the conversion on cuDNN's tensor transform, and returns true, unless cuDNN is missing or declines the case.
 bool transform_with_cudnn(const TensorView& source, const TensorView& destination, const Context& context);
 

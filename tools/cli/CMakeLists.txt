@@ -27,15 +27,14 @@ set_target_properties(restride_cli PROPERTIES OUTPUT_NAME restride)
 target_link_libraries(restride_cli PRIVATE
   restride_bench restride_diagnosis restride::files CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(restride_cli PRIVATE ${PROJECT_SOURCE_DIR}/converters)
-set_property(SOURCE doctor_command.cpp
-  APPEND PROPERTY COMPILE_DEFINITIONS "RESTRIDE_DLPACK_SUMMARY=\"${RESTRIDE_DLPACK_SUMMARY}\"")
+target_compile_definitions(restride_cli PRIVATE "RESTRIDE_DLPACK_SUMMARY=\"${RESTRIDE_DLPACK_SUMMARY}\"")
 
 # Only the version is read: cuDNN is never linked, so the program starts without it.
 if(RESTRIDE_HAS_CUDNN)
-  set_source_files_properties(cudnn_probe.cpp PROPERTIES
-    COMPILE_DEFINITIONS "RESTRIDE_CUDNN_VERSION_HEADER=\"${RESTRIDE_CUDNN_INCLUDE_DIR}/cudnn_version.h\"")
+  target_compile_definitions(restride_cli PRIVATE
+    "RESTRIDE_CUDNN_VERSION_HEADER=\"${RESTRIDE_CUDNN_INCLUDE_DIR}/cudnn_version.h\"")
 endif()
 if(RESTRIDE_HAS_CUDNN AND RESTRIDE_CUDNN_LIBRARY)
-  set_property(SOURCE cudnn_probe.cpp APPEND PROPERTY COMPILE_DEFINITIONS
-    RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
+  target_compile_definitions(restride_cli PRIVATE RESTRIDE_CUDNN_BUILD_PATH="${RESTRIDE_CUDNN_LIBRARY}")
 endif()
+restride_compile_by_folder(restride_cli)

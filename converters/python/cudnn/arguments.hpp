@@ -143,7 +143,7 @@ auto constructor(const char* name, void (*init)(Self*, Arguments&)) {
   }(std::make_index_sequence<Count>());
 }
 
-/// A file of bindings adds itself to the module with `const Bindings bindings(function)`.
+/// A file of bindings adds itself to the module with `const Bindings pooling_bindings(function)`.
 struct Bindings {
   using Function = void (*)(nb::module_&);
   explicit Bindings(Function function) noexcept { all().push_back(function); }

@@ -76,7 +76,7 @@ nb::object bias_gradient(Arguments& a) {
   return a.run([&](const auto& call) { return cudnn::convolution_bias_gradient(dy, options, call); });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings arithmetic_bindings([](nb::module_& module) {
   define(module, "add", binary<cudnn::add>);
   define(module, "multiply", binary<cudnn::multiply>);
   define(module, "minimum", binary<cudnn::minimum>);

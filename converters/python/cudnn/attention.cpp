@@ -16,7 +16,7 @@ struct Layer {
   Array space;
 };
 
-void construct(Layer* self, Arguments& a) {
+void construct_attention_weights(Layer* self, Arguments& a) {
   cudnn::AttentionSpec spec;
   std::optional<DType> dtype;
   a.read("heads", spec.heads);
@@ -111,13 +111,13 @@ nb::object dot_product_gradient(Arguments& a) {
   });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings attention_bindings([](nb::module_& module) {
   nb::class_<Layer>(module, "AttentionWeights", nb::is_final(), cudnn_doc::attention_weights)
-      .def("__init__", constructor<12>("AttentionWeights", construct), "heads"_a.none() = 1, "query_size"_a.none() = 0,
-           nb::kw_only(), "key_size"_a.none() = 0, "value_size"_a.none() = 0, "query_projection"_a.none() = 0,
-           "key_projection"_a.none() = 0, "value_projection"_a.none() = 0, "output_projection"_a.none() = 0,
-           "bias"_a.none() = true, "tf32"_a.none() = false, "dtype"_a.none() = "float32", "device"_a.none() = "cuda",
-           "All zeros. The class describes the arguments.")
+      .def("__init__", constructor<12>("AttentionWeights", construct_attention_weights), "heads"_a.none() = 1,
+           "query_size"_a.none() = 0, nb::kw_only(), "key_size"_a.none() = 0, "value_size"_a.none() = 0,
+           "query_projection"_a.none() = 0, "key_projection"_a.none() = 0, "value_projection"_a.none() = 0,
+           "output_projection"_a.none() = 0, "bias"_a.none() = true, "tf32"_a.none() = false,
+           "dtype"_a.none() = "float32", "device"_a.none() = "cuda", "All zeros. The class describes the arguments.")
       .def_ro("space", &Layer::space, nb::rv_policy::copy, cudnn_doc::attention_space)
       .def_prop_ro("parts", parts, cudnn_doc::parts)
       .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),

@@ -6,7 +6,7 @@
 namespace restride::python {
 namespace {
 
-cudnn::ConvolutionOptions read_options(Arguments& a) {
+cudnn::ConvolutionOptions read_convolution(Arguments& a) {
   cudnn::ConvolutionOptions options;
   a.read("stride", options.stride);
   a.read_padding(options.padding, options.same_padding);
@@ -30,7 +30,7 @@ cudnn::ConvolutionOptions read_options(Arguments& a) {
 nb::object convolution(Arguments& a) {
   const auto x = a.tensor("x");
   const auto filter = a.tensor("filter");
-  const auto options = read_options(a);
+  const auto options = read_convolution(a);
   return a.run([&](const auto& call) { return cudnn::convolution(x, filter, options, call); });
 }
 
@@ -40,7 +40,7 @@ nb::object prepare_filter(Arguments& a) {
   }
   const auto filter = a.tensor("filter");  // First, so that it chooses the GPU.
   const auto x = a.tensor("x");
-  const auto options = read_options(a);
+  const auto options = read_convolution(a);
   return a.run([&](const auto& call) { return cudnn::prepare_filter(x, filter, options, call); });
 }
 
@@ -49,7 +49,7 @@ nb::object data_gradient(Arguments& a) {
   const auto filter = a.tensor("filter");
   cudnn::PerAxis extents;
   a.read("extents", extents);
-  const auto options = read_options(a);
+  const auto options = read_convolution(a);
   return a.run([&](const auto& call) { return cudnn::convolution_data_gradient(dy, filter, extents, options, call); });
 }
 
@@ -57,11 +57,11 @@ nb::object filter_gradient(Arguments& a) {
   const auto x = a.tensor("x");
   const auto dy = a.tensor("dy");
   const auto filter = a.tensor("filter");
-  const auto options = read_options(a);
+  const auto options = read_convolution(a);
   return a.run([&](const auto& call) { return cudnn::convolution_filter_gradient(x, dy, filter, options, call); });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings convolution_bindings([](nb::module_& module) {
   define(module, "convolution", convolution);
   define(module, "prepare_filter", prepare_filter);
   define(module, "convolution_data_gradient", data_gradient);

@@ -26,7 +26,7 @@ cudnn::CtcLabels read_labels(Arguments& a) {
   return labels;
 }
 
-cudnn::CtcOptions read_options(Arguments& a) {
+cudnn::CtcOptions read_ctc(Arguments& a) {
   cudnn::CtcOptions options;
   a.read("lengths", options.lengths);
   a.read("zero_infinity", options.zero_infinity);
@@ -37,23 +37,23 @@ cudnn::CtcOptions read_options(Arguments& a) {
 nb::object loss(Arguments& a) {
   const auto x = a.tensor("x");
   const auto labels = read_labels(a);
-  const auto options = read_options(a);
+  const auto options = read_ctc(a);
   return a.run([&](const auto& call) { return cudnn::ctc_loss(x, labels, options, call); });
 }
 
-nb::object gradient(Arguments& a) {
+nb::object ctc_gradient(Arguments& a) {
   const auto x = a.tensor("x");
   const auto labels = read_labels(a);
-  const auto options = read_options(a);
+  const auto options = read_ctc(a);
   return a.run([&](const auto& call) {
     const cudnn::CtcGradients result = cudnn::ctc_loss_gradient(x, labels, options, call);
     return Arguments::Results{result.loss, result.dx};
   });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings ctc_bindings([](nb::module_& module) {
   define(module, "ctc_loss", loss);
-  define(module, "ctc_loss_gradient", gradient);
+  define(module, "ctc_loss_gradient", ctc_gradient);
 });
 
 }  // namespace

@@ -121,7 +121,7 @@ nb::object dropout_gradient(Arguments& a) {
   return a.run([&](const auto& call) { return cudnn::dropout_gradient(in[0], in[1], probability, call); });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings layers_bindings([](nb::module_& module) {
   define(module, "activation", activation);
   define(module, "activation_gradient", activation_gradient);
   define(module, "softmax", softmax);

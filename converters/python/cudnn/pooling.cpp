@@ -5,7 +5,7 @@
 namespace restride::python {
 namespace {
 
-cudnn::PoolingOptions read_options(Arguments& a) {
+cudnn::PoolingOptions read_pooling(Arguments& a) {
   using enum cudnn::PoolingMode;
   cudnn::PoolingOptions options;
   a.read("window", options.window);
@@ -24,21 +24,21 @@ cudnn::PoolingOptions read_options(Arguments& a) {
 
 nb::object pooling(Arguments& a) {
   const auto x = a.tensor("x");
-  const auto options = read_options(a);
+  const auto options = read_pooling(a);
   return a.run([&](const auto& call) { return cudnn::pooling(x, options, call); });
 }
 
-nb::object gradient(Arguments& a) {
+nb::object pooling_gradient(Arguments& a) {
   const auto x = a.tensor("x");
   const auto y = a.tensor("y");
   const auto dy = a.tensor("dy");
-  const auto options = read_options(a);
+  const auto options = read_pooling(a);
   return a.run([&](const auto& call) { return cudnn::pooling_gradient(x, y, dy, options, call); });
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings pooling_bindings([](nb::module_& module) {
   define(module, "pooling", pooling);
-  define(module, "pooling_gradient", gradient);
+  define(module, "pooling_gradient", pooling_gradient);
 });
 
 }  // namespace

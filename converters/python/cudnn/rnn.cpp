@@ -62,7 +62,7 @@ nb::object rnn(Arguments& a) {
   return nb::cast(std::move(forward));
 }
 
-nb::object gradient(Arguments& a) {
+nb::object rnn_gradient(Arguments& a) {
   const auto& forward = a.instance<Forward>("forward", "the result of rnn");
   const auto dy = a.tensor("dy");
   cudnn::RnnGradientOptions options;
@@ -90,7 +90,7 @@ nb::object gradient(Arguments& a) {
                             space ? std::optional(Weights(forward.kept->network, *space)) : std::nullopt});
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings rnn_bindings([](nb::module_& module) {
   // Copies, so that a tensor does not keep the whole result alive.
   constexpr auto copy = nb::rv_policy::copy;
   nb::class_<Forward>(module, "RnnResult", nb::is_final(), cudnn_doc::rnn_result)
@@ -103,7 +103,7 @@ const Bindings bindings([](nb::module_& module) {
       .def_ro("dc", &Gradients::dc, copy, cudnn_doc::rnn_dc)
       .def_ro("dweights", &Gradients::dweights, copy, cudnn_doc::rnn_dweights);
   define(module, "rnn", rnn);
-  define(module, "rnn_gradient", gradient);
+  define(module, "rnn_gradient", rnn_gradient);
 });
 
 }  // namespace

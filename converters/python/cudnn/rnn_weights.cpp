@@ -10,7 +10,7 @@ namespace {
 
 using namespace nb::literals;
 
-void construct(Weights* self, Arguments& a) {
+void construct_rnn_weights(Weights* self, Arguments& a) {
   using cudnn::RnnAlgorithm;
   using cudnn::RnnBias;
   using enum cudnn::RnnCell;
@@ -78,13 +78,13 @@ nb::dict gates(const Weights& weights) {
   return views;
 }
 
-const Bindings bindings([](nb::module_& module) {
+const Bindings rnn_weights_bindings([](nb::module_& module) {
   nb::class_<Weights>(module, "RnnWeights", nb::is_final(), cudnn_doc::rnn_weights)
-      .def("__init__", constructor<12>("RnnWeights", construct), "cell"_a.none() = "lstm", "input_size"_a.none() = 0,
-           "hidden_size"_a.none() = 0, nb::kw_only(), "projection_size"_a.none() = 0, "layers"_a.none() = 1,
-           "bidirectional"_a.none() = false, "bias"_a.none() = "both", "skip_input"_a.none() = false,
-           "dtype"_a.none() = "float32", "algorithm"_a.none() = "standard", "tf32"_a.none() = false,
-           "device"_a.none() = "cuda", "All zeros. The class describes the arguments.")
+      .def("__init__", constructor<12>("RnnWeights", construct_rnn_weights), "cell"_a.none() = "lstm",
+           "input_size"_a.none() = 0, "hidden_size"_a.none() = 0, nb::kw_only(), "projection_size"_a.none() = 0,
+           "layers"_a.none() = 1, "bidirectional"_a.none() = false, "bias"_a.none() = "both",
+           "skip_input"_a.none() = false, "dtype"_a.none() = "float32", "algorithm"_a.none() = "standard",
+           "tf32"_a.none() = false, "device"_a.none() = "cuda", "All zeros. The class describes the arguments.")
       .def_prop_ro(
           "space", [](const Weights& weights) { return weights.space; }, cudnn_doc::rnn_space)
       .def_prop_ro("gates", gates, cudnn_doc::gates)

@@ -27,7 +27,7 @@ nb::object transform(Arguments& a) {
   return a.run([&](const auto& call) { return cudnn::transform(x, options, call); });
 }
 
-const Bindings bindings([](nb::module_& module) { define(module, "transform", transform); });
+const Bindings transform_bindings([](nb::module_& module) { define(module, "transform", transform); });
 
 }  // namespace
 }  // namespace restride::python

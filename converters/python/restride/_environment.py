@@ -7,7 +7,7 @@ CUDNN_VARIABLE = "RESTRIDE_CUDNN_LIBRARY"
 
 
 def preferred_cudnn() -> str:
-    """The library that the user named, else pip's or conda's, which PyTorch and JAX load too. Empty if there is none."""
+    """The library that the user named, else pip's or conda's, which PyTorch and JAX load too. Empty if none."""
     folders = [os.path.join(entry, "nvidia", "cudnn", "lib") for entry in sys.path if isinstance(entry, str)]
     if os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
         folders.append(os.path.join(sys.prefix, "lib"))
