@@ -9,11 +9,13 @@ add_test(NAME julia_test COMMAND ${julia} -O0 ${package}/test/runtests.jl)
 add_test(NAME julia_example COMMAND ${julia} ${PROJECT_SOURCE_DIR}/examples/flux.jl)
 add_test(NAME julia_benchmark_test COMMAND ${julia} -O0 ${package}/bench/permutedims.jl 2 3 4 5)
 add_test(NAME compatibility_julia_test COMMAND ${julia} -O0 ${PROJECT_SOURCE_DIR}/tests/compatibility/program.jl)
+add_test(NAME compatibility_0_2_julia_test
+  COMMAND ${julia} -O0 ${PROJECT_SOURCE_DIR}/tests/compatibility/0.2/program.jl $<$<TARGET_EXISTS:restride_files>:files>)
 set_tests_properties(julia_example PROPERTIES PASS_REGULAR_EXPRESSION "\\(64, 48, 3, 8\\) false true true\n$")
 # The last colon keeps Julia's own depots, which hold its compiled standard library.
 set(environment "RESTRIDE_LIBRARY=$<TARGET_FILE:restride>;JULIA_DEPOT_PATH=${CMAKE_CURRENT_BINARY_DIR}/depot:")
-set_tests_properties(julia_test julia_example julia_benchmark_test compatibility_julia_test PROPERTIES
-  ENVIRONMENT "${environment}")
+set_tests_properties(julia_test julia_example julia_benchmark_test compatibility_julia_test compatibility_0_2_julia_test
+  PROPERTIES ENVIRONMENT "${environment}")
 
 if(TARGET restride::files)
   add_test(NAME julia_files_test COMMAND ${julia} -O0 ${package}/test/files.jl)
