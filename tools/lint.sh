@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: tools/lint.sh [--no-install] [BUILD_FOLDER...]
 #
-# Checks the format and style of every C++, CUDA, Python and shell file that git does not ignore. Given configured build
+# Checks the format and style of every C++, CUDA, Python, shell and workflow file that git does not ignore. Given configured build
 # folders, also runs clang-tidy on each .cpp file, with the flags from the first of them that compiles it.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
@@ -46,12 +46,15 @@ use_python_packages tools/lint-requirements.txt
 cd "$root"
 
 status=0
-say "clang-format, ruff, mypy and shellcheck"
+say "clang-format, ruff, mypy, shellcheck and actionlint"
 files '*.cpp' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format-19 --dry-run --Werror || status=1
 ruff check --quiet || status=1
 ruff format --quiet --diff || status=1
 mypy --no-error-summary || status=1
 files '*.sh' .ci/run | xargs -0 shellcheck || status=1
+if has_program actionlint || { use_conda_packages actionlint actionlint=1.7 && PATH=$PATH:$conda_prefix/bin; }; then
+  actionlint || status=1
+fi
 if ((${#build_folders[@]} > 0)); then
   say "clang-tidy"
   # Without carets, clang-tidy does not count aloud the warnings that it hides in system headers.

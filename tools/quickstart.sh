@@ -2,7 +2,8 @@
 # Usage: tools/quickstart.sh [--no-install] [ARGUMENT...]
 #
 # Installs what is missing and builds restride. Then runs it with the arguments, or, given none, converts a small
-# generated batch of images.
+# generated batch of images. The first build is for the GPUs of this machine, or for none. To build for others, set
+# for example CUDAARCHS='80;90' before it.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"

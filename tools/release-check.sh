@@ -6,8 +6,8 @@
 #
 #   fetch_content      a user's CMake project that takes restride from git
 #   debian_package     CPack's .deb, unpacked elsewhere
-#   wheel              a built wheel, in a fresh environment
-#   pip_from_git       pip install git+file://..., likewise
+#   wheel              the self-contained wheel of the working tree, and its tests
+#   pip_from_git       pip install git+file://..., in a fresh environment
 #   arm                the core, cross-built for 64-bit Arm and tested under qemu
 #   address_sanitizer  the CPU tests, also under UndefinedBehaviorSanitizer
 #   thread_sanitizer   the threaded tests
@@ -34,17 +34,6 @@ converts() {
   [[ $(<planes.raw) == RrGgBb ]]
 }
 
-# installs_with_pip REQUIREMENT
-installs_with_pip() {
-  python3 -m venv --clear fresh
-  fresh/bin/pip install -q --disable-pip-version-check numpy "$1"
-  converts fresh/bin/restride
-  fresh/bin/python "$root/examples/with_numpy.py"
-  if [[ $(fresh/bin/restride doctor) == *"cuDNN"*"built against 9"* ]]; then
-    fresh/bin/python -c 'import restride; print(restride.cudnn.library_info().path)'
-  fi
-}
-
 fetch_content() {
   cmake -S "$root/tests/install/consumer" -B built "-DREPOSITORY=file://$root" "-DCOMMIT=$(git -C "$root" rev-parse HEAD)"
   cmake --build built --parallel "$(nproc)" --target consumer
@@ -63,15 +52,18 @@ debian_package() {
 }
 
 wheel() {
-  rm -rf source wheels
-  git clone -q "$root" source
-  python3 -m venv --clear builder
-  builder/bin/pip wheel -q --disable-pip-version-check --no-deps --wheel-dir wheels ./source
-  rm -rf source
-  installs_with_pip wheels/restride-*.whl
+  rm -rf "$root/dist"
+  "$root/tools/wheel.sh"
+  "$root/tools/wheel-check.sh" "$root"/dist/*.whl
 }
 
-pip_from_git() { installs_with_pip "git+file://$root@$(git -C "$root" rev-parse HEAD)"; }
+pip_from_git() {
+  python3 -m venv --clear fresh
+  fresh/bin/pip install -q --disable-pip-version-check numpy pytest "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+  converts fresh/bin/restride
+  fresh/bin/python "$root/examples/with_numpy.py"
+  fresh/bin/python -m pytest -q "$root/tests/install"
+}
 
 # Arm's libraries are unpacked here, so that this machine's package database stays as it is.
 arm() {

@@ -52,7 +52,7 @@ if ((full)) && ! python3 -c 'import torch' 2>/dev/null; then
   "$conda_prefix/bin/python" -c 'import torch' || die "the PyTorch in $conda_prefix does not load"
   python=$conda_prefix/bin/python run_python -m pytest -q -k 'torch or jax' \
     "$root"/tests/python/test_{frameworks,one_line,stack,torch_calls,torch_layers,weights}.py \
-    "$root"/tests/docs/test_{python_samples,job_samples,docstrings}.py || status=1
+    "$root"/tests/docs/test_{python_samples,job_samples,docstrings}.py "$root"/tests/compatibility/*/test_program*.py || status=1
   RESTRIDE_PROGRAM=$program "$conda_prefix/bin/python" -m pytest -q -k test_torch "$root/tests/cli/test_pytorch.py" || status=1
   use_python_packages tests/porting/mlx-requirements.txt
   RESTRIDE_TORCH_PYTHON=$conda_prefix/bin/python run_python -m pytest -q "$root/tests/porting" || status=1

@@ -7,6 +7,7 @@ from samples import ROOT, SAMPLES, blocks_of
 
 NOT_RUN = {
     "README.top.sh": "It installs. `.ci/run` and `tools/release-check.sh fresh_tree` run the two commands",
+    "building.the-wheel.sh": "It takes half an hour. `tools/release-check.sh wheel` runs it",
     "building.cmake.sh": "It builds the project, as tools/quickstart.sh does",
     "building.cmake.sh.2": "It builds the project again and runs these tests. No script uses the preset",
     "building.the-simulated-gpu.sh": "It runs these tests, as tools/test.sh does",

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy  # noqa: F401  Before restride: conda's PyTorch needs conda's libstdc++, and the first one loaded stays.
+import numpy  # noqa: F401  Before a build folder's restride, which would load the system's libstdc++ in place of conda's.
 import pytest
 
 ROOT = Path(__file__).parents[2]

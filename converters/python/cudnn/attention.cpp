@@ -40,7 +40,7 @@ void construct_attention_weights(Layer* self, Arguments& a) {
   new (self) Layer{zeros, Usage().adopt(zeros.space())};  // Both are on the default stream.
 }
 
-void load_pytorch(const Layer& layer, nb::handle parameters, nb::handle stream) {
+void attention_load_pytorch(const Layer& layer, nb::handle parameters, nb::handle stream) {
   Sources sources(layer.space);
   const cudnn::NamedTensors named = sources.add_state_dict(parameters);
   sources.load(stream, [&](const Context& context) { layer.packed.load_pytorch(named, context); });
@@ -120,7 +120,7 @@ const Bindings attention_bindings([](nb::module_& module) {
            "dtype"_a.none() = "float32", "device"_a.none() = "cuda", "All zeros. The class describes the arguments.")
       .def_ro("space", &Layer::space, nb::rv_policy::copy, cudnn_doc::attention_space)
       .def_prop_ro("parts", parts, cudnn_doc::parts)
-      .def("load_pytorch", load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
+      .def("load_pytorch", attention_load_pytorch, "parameters"_a, nb::kw_only(), "stream"_a = nb::none(),
            cudnn_doc::attention_load_pytorch);
   define(module, "attention", attention);
   define(module, "scaled_dot_product_attention", dot_product);
