@@ -29,11 +29,11 @@ plugins:
           options:
             docstring_style: null
             extensions: [tools/manual_signatures.py]
-            filters: public
+            filters: ["!^_", "^__(init|getitem|len)__$"]
+            group_by_category: false
             heading_level: 1
             separate_signature: true
             show_bases: false
-            show_if_no_docstring: true
             show_root_toc_entry: false
             show_signature_annotations: true
             show_source: false

@@ -69,6 +69,15 @@ def source_page(path: Path) -> str:
     return title + "\n".join(f"## {file.name}\n\n{listing(file)}" for file in sorted(path.iterdir()) if file.is_file())
 
 
+def header_entry(path: Path) -> str:
+    """With the types and functions that the header declares at its top level."""
+    text = (ROOT / "include" / path).read_text("utf8")
+    text = re.sub(r"namespace detail \{.*?// namespace detail|//[^\n]*|\brequires\b", "", text, flags=re.DOTALL)
+    found = re.findall(r"^(?:class|struct) (?:RESTRIDE_API )?(\w+)[^;\n]*\{|^[\w\[].*? (\w+)\(", text, re.MULTILINE)
+    names = ", ".join(dict.fromkeys(f"`{kind or function}`" for kind, function in found))
+    return f"- [`{path}`](../../include/{path}){names and ': '}{names}\n"
+
+
 def header_list() -> str:
     headers = sorted(path.relative_to(ROOT / "include") for path in (ROOT / "include/restride").rglob("*.h*"))
     groups = {
@@ -76,10 +85,7 @@ def header_list() -> str:
         "cuDNN in C++": [path for path in headers if path.suffix == ".hpp" and path.parent.name != "restride"],
         "C": [path for path in headers if path.suffix != ".hpp"],
     }
-    return "".join(
-        f"\n## {title}\n\n" + "".join(f"- [`{path}`](../../include/{path})\n" for path in paths)
-        for title, paths in groups.items()
-    )
+    return "".join(f"\n## {title}\n\n" + "".join(map(header_entry, paths)) for title, paths in groups.items())
 
 
 def program_help() -> str:

@@ -36,15 +36,19 @@ build_static_libraries() {
   library lerc/trixie
   library tiff/trixie -Dtiff-{tools,tests,contrib,docs}=OFF -D{cxx,jbig}=OFF
   library nifticlib/trixie -DNIFTI_BUILD_APPLICATIONS=OFF -DNIFTI_INSTALL_NO_DOCS=ON -DUSE_CIFTI_CODE=OFF
+  # HDF5 wants a target, where libaec names a file.
+  printf '%s\n' 'find_package(libaec REQUIRED)' 'set(SZIP_LIBRARIES libaec::sz)' >"$work/szip-config.cmake"
   library hdf5/trixie -DHDF5_BUILD_{TOOLS,UTILS,EXAMPLES,HL_LIB}=OFF -DHDF5_ENABLE_{Z_LIB,SZIP}_SUPPORT=ON \
-    -DHDF5_ENABLE_EMBEDDED_LIBINFO=OFF -DH5_DEFAULT_PLUGINDIR=/usr/local/hdf5/lib/plugin
+    -DLIBAEC_PACKAGE_NAME=szip "-DSZIP_DIR=$work" -DHDF5_ENABLE_THREADSAFE=ON -DHDF5_ENABLE_EMBEDDED_LIBINFO=OFF \
+    -DH5_DEFAULT_PLUGINDIR=/usr/local/hdf5/lib/plugin
+  grep -q 'define H5_HAVE_FILTER_SZIP' "$static/include/H5pubconf.h" || die "HDF5 did not find libaec"
   # Only netCDF-3 goes through this library.
   library netcdf/trixie -DNETCDF_BUILD_UTILITIES=OFF \
     -DNETCDF_ENABLE_{HDF5,DAP,DAP4,NCZARR,BYTERANGE,REMOTE_FUNCTIONALITY,LIBXML2,PLUGINS,TESTS,EXAMPLES}=OFF
 }
 
-# What those libraries need in turn.
-indirect=(znz Lerc snappy sz lz4 zstd deflate lzma jpeg webp z dl pthread rt)
+# What those libraries need in turn. HDF5's float16 calls into libgcc are too new for the system's shared one.
+indirect=(znz Lerc snappy sz lz4 zstd deflate lzma jpeg webp z dl pthread rt gcc)
 
 # Has apt look at Debian's sources alone, on the mirror that this machine uses, and leave the system's lists as they are.
 use_debian_sources() {
@@ -75,7 +79,7 @@ set(CMAKE_FIND_ROOT_PATH "$static" "$prefix" "$CUDNN_ROOT" "$("$CC" -print-sysro
 set(CMAKE_PREFIX_PATH "$static" "$prefix")
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-set(CMAKE_IGNORE_PREFIX_PATH /usr /usr/local /)
+set(CMAKE_IGNORE_PREFIX_PATH /usr /usr/local)
 END
 }
 

@@ -32,7 +32,7 @@ def test_the_tutorial_and_its_picture():
 
 
 def test_the_readme_wraps_an_array_for_torch(torch):
-    sample = run("README.wrap-a-foreign-array.python", restride=restride, torch=torch, images=IMAGES)
+    sample = run("README.wrap-a-foreign-array.python", restride=restride, torch=torch, photos=IMAGES)
     assert sample.view.data_ptr() == IMAGES.ctypes.data
     assert_array_equal(sample.view, PLANAR)
     assert sample.batch.is_contiguous() and sample.batch.dtype == torch.float16

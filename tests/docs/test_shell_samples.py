@@ -86,7 +86,7 @@ def test_casting_and_normalising():
     images, weight, steps = random(2, 5, 7, 3), random(4, 6, dtype="float32") / 7, np.array([1000003])
     np.savez("train.npz", images=images)
     save_file({"weight": weight, "steps": steps}, "model.safetensors")
-    run("command-line.casting-normalising-and-padding.sh")
+    run("command-line.casting-normalising-and-lengthening.sh")
     expected = (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     with h5py.File("train.h5") as file:
         assert file["images"].dtype == "float16"

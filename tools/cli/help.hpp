@@ -17,7 +17,7 @@ inline constexpr const char* convert = R"(Formats:
   NCHW@NHWC       axes, then the order in memory; the file gets the shape NHWC
   channels_last   or channels_first: a memory order for the same axes
   NCHW4c          or NCHW[C4]: C in blocks of 4, whose lanes are one more axis
-  NCHW4c:C=3      in --from: the true extent of a padded axis; also NHWC:C=3
+  NCHW4c:C=3      in --from: the true extent of a blocked or longer axis; also NHWC:C=3
   lat,-lon,time   the file's own dimensions, in a new order; a minus sign flips one
   ZYX             the same as z,y,x, if the dimensions have those names
 Axis letters ignore case. Write --to=-lat,lon if the first name has the minus sign.
@@ -56,7 +56,7 @@ Running:
   Several inputs, or a folder, go into the folder OUT, which is made if need be.
   Outputs there keep their input's name, with the extension of --output-format if given.
   --device cuda needs room for two of the buffers on the GPU, and pins those on the host.
-  The CPU still casts and pads. On a terminal, one line shows the progress and time left.
+  The CPU still casts and lengthens. On a terminal, one line shows the progress and time left.
 
 The extension of OUT chooses the file format:
   )";
@@ -129,7 +129,7 @@ Examples:
 inline constexpr const char* explain =
     R"(Prints the two layouts, why bytes must move or need not, the kernel family with its loops,
 and the kernel that runs. --from is a whole format, such as NCHW@NHWC. For a blocked
-format, --shape has the true extents, without padding.
+format, --shape has the true extents, without spare lanes.
 
 Examples:
   restride explain --shape 32,3,224,224 --input-dtype float16 --from NCHW --to NHWC

@@ -57,7 +57,7 @@ void add_input_options(CLI::App& command, Options& options) {
 }
 
 void add_transform_options(CLI::App& command, Transform& transform) {
-  const char* group = "Values and padding";
+  const char* group = "Values and lengthening";
   const auto add = [&](const char* flag, const char* type, const char* help,
                        const std::function<void(const std::string&)>& take) {
     command.add_option_function<std::string>(flag, take, help)->type_name(type)->group(group);
