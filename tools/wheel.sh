@@ -130,7 +130,7 @@ build_wheel() {
     -C cmake.define.RESTRIDE_CUDA=ON -C cmake.define.RESTRIDE_CUDNN=ON -C cmake.define.HDF5_USE_STATIC_LIBRARIES=ON \
     -C "cmake.define.CMAKE_CXX_STANDARD_LIBRARIES=-L$static/lib -L$prefix/lib -Wl,--as-needed ${indirect[*]/#/-l}" \
     -C cmake.define.CMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined
-  if grep -P '^RESTRIDE_(?!CUDNN_LIBRARY).*-NOTFOUND$' "$work/cmake/CMakeCache.txt"; then
+  if grep -rh --include='unity_*.cxx' not_built "$work/cmake"; then
     die "the wheel would lack what is listed above"
   fi
   LD_LIBRARY_PATH=$prefix/lib auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$root/dist" \

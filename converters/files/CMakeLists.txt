@@ -46,6 +46,9 @@ if(restride_has_zip)
 endif()
 add_subdirectory(codecs)
 
+# Three formats need it. -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON leaves it out even where it is installed.
+find_package(HDF5 1.10.5 COMPONENTS C)
+
 # toml++ is used as headers alone.
 find_path(RESTRIDE_TOML_INCLUDE_DIR toml++/toml.h)
 if(RESTRIDE_TOML_INCLUDE_DIR AND NOT CMAKE_DISABLE_FIND_PACKAGE_tomlplusplus)

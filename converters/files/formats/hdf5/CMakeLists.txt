@@ -1,5 +1,3 @@
-# Both libraries are optional. -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON leaves HDF5 out even where it is installed.
-find_package(HDF5 1.10.5 COMPONENTS C)
 if(NOT HDF5_FOUND)
   message(STATUS "restride: no HDF5 files, for want of libhdf5-dev")
   target_sources(restride_files_internal PRIVATE not_built.cpp)

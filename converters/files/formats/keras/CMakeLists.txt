@@ -1,4 +1,3 @@
-find_package(HDF5 1.10.5 QUIET COMPONENTS C)
 if(restride_has_zip AND HDF5_FOUND)
   target_sources(restride_files_internal PRIVATE keras_format.cpp)
 else()

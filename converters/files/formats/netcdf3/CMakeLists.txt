@@ -1,6 +1,5 @@
 # The library is built on HDF5, and is called under the same lock.
 restride_use_library(found netcdf netcdf.h)
-find_package(HDF5 1.10.5 QUIET COMPONENTS C)
 if(found AND HDF5_FOUND)
   target_sources(restride_files_internal PRIVATE header_walk.cpp netcdf3_reader.cpp)
 else()
