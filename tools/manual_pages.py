@@ -93,7 +93,7 @@ def program_help() -> str:
         return subprocess.check_output([os.environ["RESTRIDE_PROGRAM"], *command, "--help"], text=True)
 
     overview = help_of()
-    commands = re.findall(r"^  (\w+)", overview.partition("Subcommands:\n")[2].partition("\n\n")[0], re.MULTILINE)
+    commands = re.findall(r"^  (\w+)", re.split("(?i)subcommands:\n", overview)[-1].partition("\n\n")[0], re.MULTILINE)
     if not commands:
         raise ValueError("`restride --help` lists no subcommands")
     sections = (f"\n## restride {command}\n\n{fenced(help_of(command), 'text')}" for command in commands)

@@ -38,7 +38,7 @@ def test_the_examples_run(restride, command):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("", "Usage"),
+        ("", "restride [OPTIONS]"),
         ("transmogrify", "transmogrify"),
         ("convert in.npy", "OUT"),
         ("convert in.npy out.npy --fast", "--fast"),

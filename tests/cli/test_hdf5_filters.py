@@ -64,6 +64,16 @@ def test_a_lossless_filter_keeps_its_parameters(restride, name, flags, expected)
         assert file["x"].id.get_storage_size() < 0.9 * expected.nbytes
 
 
+@pytest.mark.parametrize("name", ["bitshuffle-zstd", "blosc", "blosc2"])
+def test_the_parameters_are_those_that_the_plug_in_would_choose(restride, name):
+    with h5py.File(restride.folder / "in.h5", "w") as file:
+        file.create_dataset("x", data=X.astype("u2"), chunks=(2, 20, 28), **LOSSLESS[name][0])
+    restride.ok("convert", "in.h5", "out.h5", "--rule", "x=NHW->WNH", "--dtype", "float32", env=PLUGINS)
+    with h5py.File(restride.folder / "out.h5", "a") as file:
+        twin = file.create_dataset("twin", file["x"].shape, "f4", chunks=file["x"].chunks, **LOSSLESS[name][0])
+        assert parameters(file["x"])[2:] == parameters(twin)[2:]
+
+
 @pytest.mark.parametrize("name", OTHERS)
 def test_any_other_is_dropped_from_a_converted_array_and_kept_on_a_carried_one(restride, name):
     options, dtype = OTHERS[name]

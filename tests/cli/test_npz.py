@@ -163,9 +163,14 @@ def test_control_characters_in_a_name_are_kept(restride, output):
 
 
 @pytest.mark.parametrize("flags", [(), ("--dry-run",)])
-def test_a_name_with_control_and_non_ascii_characters_is_blamed(restride, flags):
+def test_a_name_with_control_and_non_ascii_characters_is_kept_or_blamed(restride, flags):
+    """Only newer versions of libzip can handle it."""
     arrays = {"x": IMAGES, "é\x01": IMAGES}
     for source, output in [(npz_file(arrays), "out.safetensors"), (save(arrays), "out.npz")]:
+        (restride.folder / "input").write_bytes(source)
+        if restride.run("convert", "input", output).returncode == 0:
+            assert_same(load(restride.folder / output), arrays)
+            continue
         message = refusal(restride, source, output, *flags)
         assert "é\\x01" in message
         assert "both control characters and non-ASCII" in message

@@ -307,3 +307,22 @@ def test_convert_file_casts_into_blocks_and_load_and_save_keep_them(tmp_path):
 def test_a_gpu_tensor_is_saved():
     restride.save("y.npy", restride.wrap(IMAGES, "NHWC").to("NHWC", device="cuda").view("NCHW"))
     assert np.array_equal(np.load("y.npy"), IMAGES.transpose(0, 3, 1, 2))
+
+
+@pytest.mark.parametrize("name", ["Blosc", "Blosc2", "Bitshuffle"])
+@pytest.mark.parametrize("first", ["h5py", "restride._files"])
+def test_plug_ins_that_h5py_uses_too_can_write(name, first, run_python, tmp_path):
+    pytest.importorskip("hdf5plugin")
+    code = f"""
+import {first}, h5py, hdf5plugin, numpy, os, restride
+os.environ["HDF5_PLUGIN_PATH"] = hdf5plugin.PLUGIN_PATH  # Any earlier, it would keep h5py itself from writing.
+os.chdir({str(tmp_path)!r})
+x = numpy.arange(24000, dtype="float32").reshape(20, 30, 40)
+for _ in range(2):
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset("x", data=x, chunks=(5, 10, 20), **hdf5plugin.{name}())
+    restride.convert_file("in.h5", "out.h5", rules="x=NHW->NWH", force=True)
+    with h5py.File("out.h5") as file:
+        print(numpy.array_equal(file["x"], x.transpose(0, 2, 1)), file["x"].id.get_storage_size() < x.nbytes / 2)
+"""
+    assert run_python(code) == "True True\n" * 2

@@ -278,8 +278,21 @@ void add_doctor(CLI::App& app) {
   command.footer(help::doctor)->callback(run_doctor);
 }
 
+/// From version 2.5 on, CLI11 fills the lines of a footer, which ruins its tables and examples.
+class VerbatimFooter : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return ""; }
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    const std::string help = Formatter::make_help(app, std::move(name), mode);
+    return mode == CLI::AppFormatMode::Sub
+               ? help
+               : help.substr(0, help.find_last_not_of(" \n") + 1) + "\n\n" + app->get_footer() + "\n";
+  }
+};
+
 int run(int argc, char** argv) {
   CLI::App app("Converts arrays between memory layouts such as NHWC, NCHW and WHCN.", "restride");
+  app.formatter(std::make_shared<VerbatimFooter>());
   app.set_version_flag("--version", "restride " + std::string(version()), "Print the version and exit");
   app.footer(help::program)->require_subcommand(0, 1);
   add_convert(app);

@@ -21,6 +21,7 @@ target_sources(restride_files_internal PRIVATE
   netcdf.cpp
   new_objects.cpp
   objects.cpp
+  plugins.cpp
   raw_chunks.cpp
   replica.cpp
   replica_contents.cpp
@@ -29,7 +30,7 @@ target_sources(restride_files_internal PRIVATE
   survey.cpp
   values.cpp)
 target_include_directories(restride_files_internal SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
-target_link_libraries(restride_files_internal PRIVATE ${HDF5_C_LIBRARIES})
+target_link_libraries(restride_files_internal PRIVATE ${HDF5_C_LIBRARIES} ${CMAKE_DL_LIBS})
 
 find_path(RESTRIDE_LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf)
 find_library(RESTRIDE_LZF_LIBRARY lzf)

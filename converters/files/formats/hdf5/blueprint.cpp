@@ -7,6 +7,7 @@
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
 #include "files/formats/hdf5/new_objects.hpp"
+#include "files/formats/hdf5/plugins.hpp"
 #include "files/formats/hdf5/raw_chunks.hpp"
 #include "files/formats/hdf5/sparse.hpp"
 #include "files/model/array_info.hpp"

@@ -4,11 +4,10 @@
 #include <array>
 #include <string_view>
 
+#include "files/formats/hdf5/plugins.hpp"
+
 namespace restride::files::hdf5 {
 namespace {
-
-constexpr H5Z_filter_t bitshuffle = 32008;
-constexpr H5Z_filter_t blosc2 = 32026;
 
 struct Known {
   H5Z_filter_t id;
@@ -25,15 +24,15 @@ constexpr std::array known{
     Known{H5Z_FILTER_SCALEOFFSET, "scale-offset", false},
     Known{307, "bzip2", true},
     Known{32000, "LZF", true},
-    Known{32001, "Blosc", true},
+    Known{blosc_filter, "Blosc", true},
     Known{32004, "LZ4", true},
-    Known{bitshuffle, "bitshuffle", true},
+    Known{bitshuffle_filter, "bitshuffle", true},
     Known{32013, "ZFP", false},
     Known{32015, "Zstandard", true},
     Known{32017, "SZ", false},
     Known{32018, "FCIDECOMP", false},
     Known{32024, "SZ3", false},
-    Known{blosc2, "Blosc2", true},
+    Known{blosc2_filter, "Blosc2", true},
     Known{32028, "SPERR", false},
     Known{32033, "HTJ2K", false},
 };
@@ -44,7 +43,8 @@ bool is_lossless(const Step& step, const Known* entry) {
     return step.values[0] == H5Z_SO_INT && step.values[1] == 0;
   }
   // Blosc2's filters up to 3 are shuffles and delta, and 4 cuts precision. Its codecs past 5 are plug-ins, such as ZFP.
-  return entry != known.end() && entry->lossless && (step.id != blosc2 || (step.values[5] <= 3 && step.values[6] <= 5));
+  return entry != known.end() && entry->lossless &&
+         (step.id != blosc2_filter || (step.values[5] <= 3 && step.values[6] <= 5));
 }
 
 }  // namespace
@@ -67,20 +67,6 @@ std::vector<Filter> filters_of(hid_t creation) {
          lossless && (abilities & H5Z_FILTER_CONFIG_ENCODE_ENABLED) != 0});
   }
   return filters;
-}
-
-void reset_parameters(hid_t creation) {
-  for (unsigned position = 0; position < static_cast<unsigned>(check(H5Pget_nfilters(creation))); ++position) {
-    const Step step(creation, position);
-    const std::size_t count = std::min(step.count, step.values.size());
-    if (step.id == bitshuffle && count >= 3 && H5Zfilter_avail(step.id) > 0) {
-      // It puts its version and the element size in front of what it is given.
-      check(H5Pmodify_filter(creation, step.id, step.flags, count - 3, &step.values[3]));
-    } else if (step.id == blosc2 && count > 7 && H5Zfilter_avail(step.id) > 0) {
-      // It appends the shape of the chunk, but would leave the old one if the new has one axis.
-      check(H5Pmodify_filter(creation, step.id, step.flags, 7, step.values.data()));
-    }
-  }
 }
 
 std::string unreadable_filter(hid_t creation) {

@@ -30,9 +30,6 @@ struct Step {
 
 [[nodiscard]] std::vector<Filter> filters_of(hid_t creation);
 
-/// Takes off what filters added to their parameters when a dataset was made, so that `creation` can make another.
-void reset_parameters(hid_t creation);
-
 /// `filter 32004 (LZ4), which ...`, with the way out, for the first filter that cannot be read. Otherwise empty.
 [[nodiscard]] std::string unreadable_filter(hid_t creation);
 

@@ -9,6 +9,7 @@
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/hdf5_format.hpp"
 #include "files/formats/hdf5/netcdf.hpp"
+#include "files/formats/hdf5/plugins.hpp"
 #include "files/io/system.hpp"
 #include "files/model/layout_record.hpp"
 #include "files/plan/dimensions.hpp"
@@ -124,6 +125,7 @@ class Builder {
   Id create(const std::string& path, const Blueprint& blueprint) {
     create_groups(path);
     track_order(blueprint.creation, false, is_netcdf_);
+    const OwnParameters parameters(blueprint.creation);
     return Id(H5Dcreate2(file_, path.c_str(), blueprint.type, blueprint.space, link_creation_, blueprint.creation,
                          H5P_DEFAULT));
   }

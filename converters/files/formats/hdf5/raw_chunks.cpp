@@ -6,6 +6,7 @@
 #include "files/formats/hdf5/dataset.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/plugins.hpp"
 #include "files/formats/hdf5/sparse.hpp"
 
 namespace restride::files::hdf5 {
@@ -13,7 +14,6 @@ namespace {
 
 using Kind = Codec::Kind;
 
-constexpr H5Z_filter_t blosc = 32001;
 constexpr H5Z_filter_t zstd = 32015;
 constexpr std::array<std::string_view, 6> blosc_compressors{"blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"};
 /// A larger element has no fill value in its `Chunking`.
@@ -32,7 +32,7 @@ std::optional<Codec> codec_of(const Step& step, std::int64_t element_size) {
     codec = {.kind = Kind::fletcher32};
   } else if (step.id == zstd) {
     codec = {.kind = Kind::zstd, .level = std::clamp(value(0, 3), -99, 22)};
-  } else if (step.id == blosc && static_cast<std::size_t>(value(6, 0)) < blosc_compressors.size()) {
+  } else if (step.id == blosc_filter && static_cast<std::size_t>(value(6, 0)) < blosc_compressors.size()) {
     codec = {Kind::blosc, std::clamp(value(4, 5), 0, 9), element_size, std::string(blosc_compressors[value(6, 0)]),
              std::clamp(value(5, 1), 0, 2)};
   }
@@ -138,7 +138,7 @@ void set_filters(hid_t creation, const Chunking& chunking, std::int64_t element_
                                            level,
                                            static_cast<unsigned>(codec->shuffles),
                                            inner};
-      check(H5Pset_filter(creation, blosc, H5Z_FLAG_OPTIONAL, values.size(), values.data()));
+      check(H5Pset_filter(creation, blosc_filter, H5Z_FLAG_OPTIONAL, values.size(), values.data()));
     } else {
       check(codec->kind == Kind::zstd ? H5Pset_filter(creation, zstd, H5Z_FLAG_OPTIONAL, 1, &level)
                                       : H5Pset_deflate(creation, level));
@@ -151,7 +151,7 @@ void set_filters(hid_t creation, const Chunking& chunking, std::int64_t element_
 
 void make_filters_optional(hid_t creation) {
   for (unsigned position = 0; position < filter_count(creation); ++position) {
-    if (const Step step(creation, position); step.id == zstd || step.id == blosc) {
+    if (const Step step(creation, position); step.id == zstd || step.id == blosc_filter) {
       check(H5Pmodify_filter(creation, step.id, H5Z_FLAG_OPTIONAL, std::min(step.count, step.values.size()),
                              step.values.data()));
     }

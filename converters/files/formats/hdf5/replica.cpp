@@ -1,5 +1,6 @@
 // The objects and their links. Their attributes and elements are in replica_contents.cpp.
 #include "files/formats/hdf5/replica.hpp"
+#include "files/formats/hdf5/plugins.hpp"
 
 #include <algorithm>
 
@@ -150,6 +151,7 @@ Id Replica::create_dataset(hid_t dataset, Task& task, const Place& place) {
   if (const ArrayPlan* plan = found == plans_.end() ? nullptr : found->second;
       plan != nullptr && is_rebuilt(*plan, source_->found().stored[plan->source], memory_)) {
     const Blueprint blueprint = rearranged_blueprint(dataset, *plan, memory_);
+    const OwnParameters parameters(blueprint.creation);
     Id twin(H5Dcreate_anon(file_, output_type(blueprint.type), blueprint.space, blueprint.creation, H5P_DEFAULT));
     // Where nothing was ever written, the fill value says it all.
     if (H5Dget_storage_size(dataset) > 0 || plan->recast || !keeps_type(*plan) ||
@@ -198,6 +200,7 @@ Id Replica::create_dataset(hid_t dataset, Task& task, const Place& place) {
     check(H5Pset_fill_value(creation, H5T_STD_REF_OBJ, &fill));
   }
   task.copies_elements = !is_elsewhere && H5Dget_storage_size(dataset) > 0;
+  const OwnParameters parameters(creation);
   return Id(H5Dcreate_anon(file_, output_type(type), Id(H5Dget_space(dataset)), creation, H5P_DEFAULT));
 }
 
