@@ -3,7 +3,7 @@
 #
 # Installs what is missing and builds restride. Then runs it with the arguments, or, given none, converts a small
 # generated batch of images. The first build is for the GPUs of this machine, or for none. To build for others, set
-# for example CUDAARCHS='80;90' before it.
+# for example CUDAARCHS='80;90'.
 set -euo pipefail
 # shellcheck source=tools/setup.sh
 source "$(dirname "$0")/setup.sh"
@@ -25,9 +25,9 @@ show() {
 }
 
 install_packages "${build_packages[@]}"
-if [[ ! -x $program ]]; then
+if [[ ! -x $program || ${CUDAARCHS:-} ]]; then
   say "Building in $build_dir"
-  configure -DRESTRIDE_BUILD_TOOLS=ON
+  configure -DRESTRIDE_BUILD_TOOLS=ON ${CUDAARCHS:+"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS"}
 fi
 build
 

@@ -111,6 +111,7 @@ collect_licences() {
   rm -rf "$licences" && mkdir -p "$licences"
   for package in "$work"/libraries/*; do
     install -D -m 644 "$package/source/debian/copyright" "$licences/${package##*/}/copyright"
+    find "$package/source" -maxdepth 1 -regex '.*/\(COPYING\|LICENSE\|NOTICE\).*' -exec cp -r {} "$licences/${package##*/}" \;
   done
   use_conda_packages licences dlpack nanobind tsl_robin_map || die "some licences come from conda-forge"
   for name in "${ready_made[@]%=*}" {cuda-cudart-static,cuda-cccl}_linux-64 dlpack nanobind tsl_robin_map; do
@@ -119,6 +120,10 @@ collect_licences() {
   done
   cp -r "$prefix/share/licenses/libstdc++" "$licences"
   cp /usr/share/common-licenses/{Apache-2.0,GPL-3} "$licences" # Others refer to these by name.
+  sed -n '/Copyright.*The Regents/,/\*\//p' "$work/libraries/tiff/source/libtiff/tif_lzw.c" >"$licences/tiff/LZW"
+  # conda-forge's package lacks the licence of the code that libjpeg-turbo began from.
+  install_packages libjpeg62-turbo
+  cp /usr/share/doc/libjpeg62-turbo/copyright "$licences/libjpeg-turbo"
 }
 
 # build_wheel PYTHON_VERSION

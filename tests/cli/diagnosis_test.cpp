@@ -79,9 +79,14 @@ TEST_F(Diagnosis, CudnnThatHasGone) {
   expect_one("no cuDNN loads: no such file", "RESTRIDE_CUDNN_LIBRARY");
 }
 
+TEST_F(Diagnosis, ANamedCudnnThatIsPassedOver) {
+  cudnn.passed_over = "/mine/libcudnn.so.9: no such file";
+  expect_one("/mine/libcudnn.so.9: no such file", "RESTRIDE_CUDNN_LIBRARY");
+}
+
 TEST_F(Diagnosis, BrokenCudnn) {
   cudnn.loaded_version = 0;
-  expect_one("/lib/libcudnn.so.9 is broken", "pip install nvidia-cudnn-cu13");
+  expect_one("/lib/libcudnn.so.9 is broken", "cudnn-cu12 or cudnn-cu13");
 }
 
 TEST_F(Diagnosis, CudnnThatIsTooOld) {

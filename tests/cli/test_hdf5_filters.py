@@ -68,7 +68,8 @@ def test_a_lossless_filter_keeps_its_parameters(restride, name, flags, expected)
 def test_the_parameters_are_those_that_the_plug_in_would_choose(restride, name):
     with h5py.File(restride.folder / "in.h5", "w") as file:
         file.create_dataset("x", data=X.astype("u2"), chunks=(2, 20, 28), **LOSSLESS[name][0])
-    restride.ok("convert", "in.h5", "out.h5", "--rule", "x=NHW->WNH", "--dtype", "float32", env=PLUGINS)
+    report = restride.ok("convert", "in.h5", "out.h5", "--rule", "x=NHW->WNH", "--dtype", "float32", env=PLUGINS).stderr
+    assert name.partition("-")[0] in report.lower() and "gzip" not in report
     with h5py.File(restride.folder / "out.h5", "a") as file:
         twin = file.create_dataset("twin", file["x"].shape, "f4", chunks=file["x"].chunks, **LOSSLESS[name][0])
         assert parameters(file["x"])[2:] == parameters(twin)[2:]
@@ -83,7 +84,7 @@ def test_any_other_is_dropped_from_a_converted_array_and_kept_on_a_carried_one(r
         for key, type in (("x", dtype), ("carried", dtype), ("named", file["type"])):
             file.create_dataset(key, data=X.astype(dtype), dtype=type, chunks=chunks, **options())
     messages = restride.ok("convert", "in.h5", "out.h5", "--verify", "--rule", "x=NHW->WNH", env=PLUGINS).stderr
-    assert "'x' is stored without filter" in messages and f"({name})" in messages
+    assert "'x' is stored without filter" in messages and f"({name})" in messages and "gzip" not in messages
     with h5py.File(restride.folder / "in.h5") as old, h5py.File(restride.folder / "out.h5") as new:
         assert_array_equal(new["x"][...], old["x"][...].transpose(2, 0, 1))
         for key in ("carried", "named"):

@@ -214,3 +214,12 @@ def test_inspect_shows_dimensions_and_attributes(restride, data):
     assert next(array for array in arrays if array["name"] == "lat")["attributes"]["bounds"] == "lat_bounds"
     text = restride.ok("inspect", "in.nc", "--attributes").stdout
     assert "netCDF-4" in text and "(time, lat, lon)" in text and "@_FillValue = nan" in text
+
+
+def test_names_with_needless_slashes_become_paths(restride):
+    arrays = {"/a/x": values(2, 3), "a//y": values(4), "./z": values(5)}
+    np.savez(restride.folder / "in.npz", **arrays)
+    restride.ok("convert", "in.npz", "out.nc")
+    with netcdf4.Dataset(restride.folder / "out.nc") as file:
+        for path, array in zip(["a/x", "a/y", "z"], arrays.values(), strict=True):
+            assert_array_equal(file[path][...], array)

@@ -1,3 +1,7 @@
+if(RESTRIDE_HAS_CUDA)
+  add_test(NAME architectures_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/architectures_test.sh ${CMAKE_CUDA_COMPILER})
+endif()
+
 if(NOT RESTRIDE_INSTALL OR NOT TARGET restride_cli)
   return()
 endif()

@@ -1,6 +1,7 @@
 #include "cli/cudnn_probe.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -34,6 +35,7 @@ struct Findings {
   int cuda_version;
   Text path;
   Text error;
+  Text passed_over;
 };
 
 void store(Text& text, const char* value) {
@@ -41,15 +43,18 @@ void store(Text& text, const char* value) {
 }
 
 void examine(Findings& findings) {
-  const auto [library, failure] = cudnn::search_library(cudnn::library_from_environment());
+  const std::string preferred = cudnn::library_from_environment();
+  const auto [library, failure] = cudnn::search_library(preferred);
   if (library == nullptr) {
     store(findings.error, failure.c_str());
     return;
   }
   void* version = ::dlsym(library, "cudnnGetVersion");
   void* cuda_version = ::dlsym(library, "cudnnGetCudartVersion");
-  Dl_info origin{};
-  store(findings.path, ::dladdr(version, &origin) != 0 ? origin.dli_fname : "libcudnn");
+  const link_map* origin = nullptr;
+  store(findings.path,
+        ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&origin)) == 0 ? origin->l_name : "libcudnn");
+  store(findings.passed_over, preferred.empty() ? "" : failure.c_str());
   store(findings.error, "it crashes or fails when asked for its version");
   if (version == nullptr || cuda_version == nullptr) {
     return;
@@ -83,6 +88,7 @@ CudnnInfo probe_cudnn() {
     info.loaded_version = findings->version;
     info.cuda_version = findings->cuda_version;
     info.path = findings->path.data();
+    info.passed_over = findings->passed_over.data();
     info.error = findings->version == 0 ? findings->error.data() : "";
   }
   return info;

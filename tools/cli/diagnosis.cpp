@@ -49,9 +49,13 @@ void check_gpus(const CudaInfo& cuda, Findings& findings) {
 void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& findings) {
   const std::string built = cudnn_version_text(cudnn.built_version);
   const std::string loaded = cudnn_version_text(cudnn.loaded_version);
-  const std::string install = fmt::format(
-      "Install cuDNN 9.1 or a later 9{}. If it is not found, name its libcudnn.so.9 in RESTRIDE_CUDNN_LIBRARY.",
-      cuda.built ? fmt::format(" (`pip install nvidia-cudnn-cu{}`)", cuda_major(cuda.built_version)) : "");
+  const std::string install =
+      "Install cuDNN 9.1 or a later 9: with pip, restride's extra cudnn-cu12 or cudnn-cu13, but never both. If it is "
+      "not found, name its libcudnn.so.9 in RESTRIDE_CUDNN_LIBRARY.";
+  if (!cudnn.passed_over.empty()) {
+    findings.push_back(
+        {"The preferred cuDNN does not load: " + cudnn.passed_over + ".", "Mend or unset RESTRIDE_CUDNN_LIBRARY."});
+  }
   if (cudnn.loaded_version == 0) {
     if (!cudnn.path.empty()) {
       findings.push_back({fmt::format("The cuDNN at {} is broken: {}. Its other libraries, such as libcudnn_graph, may "
@@ -59,7 +63,8 @@ void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& finding
                                       cudnn.path, cudnn.error),
                           install});
     } else if (cudnn.built_version != 0) {
-      findings.push_back({fmt::format("The cuDNN operations cannot run, as no cuDNN loads: {}.", cudnn.error), install});
+      findings.push_back(
+          {fmt::format("The cuDNN operations cannot run, as no cuDNN loads: {}.", cudnn.error), install});
     }
     return;
   }
@@ -69,7 +74,8 @@ void check_cudnn(const CudaInfo& cuda, const CudnnInfo& cudnn, Findings& finding
     findings.push_back({fmt::format("The build found the headers of cuDNN {}, and {} loads.", built, loaded),
                         "Build in an empty folder, with -DCUDNN_ROOT set to the folder of cuDNN 9."});
   } else if (cudnn.loaded_version < oldest_cudnn) {
-    findings.push_back({fmt::format("The cuDNN that loads from {} is {}, which is too old.", cudnn.path, loaded), install});
+    findings.push_back(
+        {fmt::format("The cuDNN that loads from {} is {}, which is too old.", cudnn.path, loaded), install});
   }
   // cuDNN has a CUDA runtime of its own, so only the driver must suit it.
   const int cudnn_cuda = cuda_major(cudnn.cuda_version);

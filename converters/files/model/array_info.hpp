@@ -53,8 +53,10 @@ enum class Role : std::uint8_t {
 struct Chunking {
   std::vector<std::int64_t> chunk{};
   std::vector<std::int64_t> shard{};
-  /// For people to read, in the order of encoding. Only a reader sets it.
+  /// For people to read, in the order of encoding. An output has none unless it keeps its input's.
   std::vector<std::string> codecs{};
+  /// Of a format that applies its own codecs again to a converted array: those that it would. Only a reader sets it.
+  std::optional<std::vector<std::string>> repeated_codecs{};
   /// The nearest that restride has.
   std::optional<Codec> compressor{};
   bool shuffles = false;

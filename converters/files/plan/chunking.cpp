@@ -234,6 +234,16 @@ void ChunkRequest::plan(ArrayPlan& plan, const std::string& letters, const FileF
   }
 }
 
+void keep_codecs(ArrayPlan& plan) {
+  const auto& old = plan.input.chunking;
+  if (!plan.recompressed && plan.output.chunking && old && old->repeated_codecs) {
+    Chunking result = *plan.output.chunking;
+    result.codecs = plan.converted ? *old->repeated_codecs : old->codecs;
+    result.compressor = result.codecs.empty() ? std::nullopt : result.compressor;
+    plan.output.chunking = std::make_shared<const Chunking>(std::move(result));
+  }
+}
+
 void ChunkRequest::check_all_used(const Contents& contents) const {
   for (const Wish* wish : {&chunks_, &shards_}) {
     if (const auto unused = std::ranges::find(wish->used, false); unused != wish->used.end()) {

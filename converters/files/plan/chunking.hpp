@@ -42,6 +42,9 @@ class ChunkRequest {
   std::optional<Codec> compressor_;
 };
 
+/// For an output in the input's own format: names the codecs that it keeps, in place of the nearest of restride's.
+void keep_codecs(ArrayPlan& plan);
+
 /// Gives the output's `chunking` its fill value, and settles `keeps_fill`. `attributes` are the output's.
 void plan_fill(ArrayPlan& plan, const Attributes& attributes, bool fills_with_mark);
 

@@ -129,6 +129,18 @@ void check_shared_dimensions(const Contents& contents, std::span<const ArrayPlan
   }
 }
 
+std::string path_for(std::string_view name) {
+  std::string path;
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find('/'));
+    if (!part.empty() && part != ".") {
+      path.append(path.empty() ? "" : "/").append(part);
+    }
+    name.remove_prefix(std::min(name.size(), part.size() + 1));
+  }
+  return path;
+}
+
 std::vector<std::vector<std::string>> settled_dimensions(std::span<const ArrayPlan> plans,
                                                          std::vector<std::string>& warnings) {
   std::vector<std::vector<std::string>> all(plans.size());
@@ -136,11 +148,12 @@ std::vector<std::vector<std::string>> settled_dimensions(std::span<const ArrayPl
   std::unordered_map<std::string, int> taken;
   std::vector<std::string> renamed;
   const auto settle = [&](const ArrayInfo& array, std::vector<std::string>& names) {
+    const std::string path = path_for(array.name);
     for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
       std::string wanted = array.dimensions.empty() ? "" : array.dimensions[axis];
       const bool is_given = !name_of(wanted).empty();
-      if (!is_given || !array.name.starts_with(group_of(wanted))) {
-        wanted = group_of(array.name) + (is_given ? name_of(wanted) : "dim_" + std::to_string(axis));
+      if (!is_given || !path.starts_with(group_of(wanted))) {
+        wanted = group_of(path) + (is_given ? name_of(wanted) : "dim_" + std::to_string(axis));
       }
       const auto [entry, is_new] = settled.try_emplace({wanted, array.shape[axis]}, wanted);
       while (is_new && !taken.try_emplace(entry->second, 1).second) {

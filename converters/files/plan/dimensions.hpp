@@ -52,4 +52,7 @@ class FlippedDimensions {
   std::unordered_set<std::string> names_;
 };
 
+/// An array's name as a path among groups, which slashes make. No member is called `.`, and none lacks a name.
+[[nodiscard]] std::string path_for(std::string_view name);
+
 }  // namespace restride::files

@@ -349,6 +349,9 @@ class Planner {
     fit_to_format(plan, takes_any_type);
     naming(plan.input.name, [&] {
       selection_.chunks.plan(plan, changed.letters, *output_, pick.selected, pick.named, selection_.largest_chunk);
+      if (same_family_) {
+        keep_codecs(plan);
+      }
       plan_fill(plan, changed.attributes,
                 output_->chunks != nullptr && output_->chunks->cut == ChunkSupport::Cut::if_needed);
     });

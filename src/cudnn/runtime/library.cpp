@@ -45,9 +45,9 @@ Library identify(void* handle) {
 
 [[noreturn]] void refuse(const std::string& finding) {
   fail(ErrorCode::unsupported, "cannot use cuDNN: restride was built with cuDNN ", version_text(CUDNN_VERSION),
-       " and runs with any 9.x, but ", finding, "; install cuDNN 9 (`pip install nvidia-cudnn-cu",
-       CUDART_VERSION / 1000,
-       "` for Python), or add its folder to LD_LIBRARY_PATH. `restride doctor` checks an installation");
+       " and runs with any 9.x, but ", finding,
+       "; install cuDNN 9 (for Python, the extra cudnn-cu12 or cudnn-cu13), or name its libcudnn.so.9 in "
+       "RESTRIDE_CUDNN_LIBRARY. `restride doctor` checks an installation");
 }
 
 Library load(const std::string& preferred) {

@@ -67,18 +67,6 @@ std::vector<std::string> recast_warnings(hid_t dataset, const ArrayPlan& plan) {
 
 }  // namespace
 
-std::string path_for(std::string_view name) {
-  std::string path;
-  while (!name.empty()) {
-    const std::string_view part = name.substr(0, name.find('/'));
-    if (!part.empty() && part != ".") {
-      path.append(path.empty() ? "" : "/").append(part);
-    }
-    name.remove_prefix(std::min(name.size(), part.size() + 1));
-  }
-  return path;
-}
-
 std::vector<std::string> check_new_arrays(const WriteRequest& request) {
   std::vector<std::string> warnings;
   std::unordered_set<std::string> datasets;

@@ -6,9 +6,6 @@
 // What can be known before an HDF5 file is made. Each check throws, or returns warnings.
 namespace restride::files::hdf5 {
 
-/// Slashes in a name make groups. HDF5 has no member called `.`, and none without a name.
-[[nodiscard]] std::string path_for(std::string_view name);
-
 /// For arrays from another format.
 [[nodiscard]] std::vector<std::string> check_new_arrays(const WriteRequest& request);
 

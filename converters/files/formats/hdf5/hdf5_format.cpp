@@ -5,6 +5,7 @@
 #include "files/formats/hdf5/hdf5_reader.hpp"
 #include "files/formats/hdf5/hdf5_writer.hpp"
 #include "files/formats/hdf5/netcdf.hpp"
+#include "files/plan/dimensions.hpp"
 
 namespace restride::files::hdf5 {
 namespace {

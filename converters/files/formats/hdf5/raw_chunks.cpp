@@ -93,14 +93,17 @@ std::shared_ptr<const Chunking> chunking_of(hid_t dataset, hid_t creation, const
   }
   Codecs codecs;
   std::vector<std::string> names;
+  std::vector<std::string> repeated;
   for (const Filter& filter : filters_of(creation)) {
     const std::optional<Codec> codec =
         codec_of(Step(creation, static_cast<unsigned>(names.size())), array.element.size);
     codecs.push_back(codec.value_or(Codec::usual(Kind::gzip)));  // Any other filter compresses in some way.
     codecs.back().kind = codecs.back().kind == Kind::zlib ? Kind::gzip : codecs.back().kind;
     names.push_back(codec ? codecs.back().to_string() : filter.name);
+    repeated.insert(repeated.end(), codec || filter.repeatable ? 1 : 0, names.back());
   }
   Chunking chunking = chunking_with(codecs);
+  chunking.repeated_codecs = std::move(repeated);
   chunking.codecs = std::move(names);
   chunking.chunk = chunk_of(creation);
   if (!chunking.chunk.empty() &&
