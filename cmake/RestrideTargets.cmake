@@ -52,16 +52,22 @@ function(restride_limit_exports target)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${restride_exports})
 endfunction()
 
-# restride_compile_by_folder(TARGET [APART_REGEX]) compiles the sources of each folder as one, except those whose path
-# matches. That is up to three times as fast, as they share the standard library's templates. So they share their unnamed
-# namespace too.
+# restride_compile_by_folder(TARGET [APART REGEX] [TOGETHER REGEX...]) compiles the sources of each folder as one, except
+# those whose path matches APART. That is up to three times as fast, as they share the standard library's templates. So
+# they share their unnamed namespace too. The folders that match one of TOGETHER count as one folder.
 function(restride_compile_by_folder target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" APART TOGETHER)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE path)
-    if(NOT ARGV1 OR NOT path MATCHES "${ARGV1}")
+    if(NOT arg_APART OR NOT path MATCHES "${arg_APART}")
       cmake_path(GET path PARENT_PATH folder)
+      foreach(folders IN LISTS arg_TOGETHER)
+        if(folder MATCHES "^(${folders})$")
+          set(folder ${folders})
+        endif()
+      endforeach()
       string(MAKE_C_IDENTIFIER "in_${folder}" group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()

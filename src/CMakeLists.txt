@@ -16,7 +16,7 @@ target_link_libraries(restride_internal PUBLIC Threads::Threads)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 # Highway includes its files again for each instruction set, and the simulated GPU replaces those directly in cuda/.
-restride_compile_by_folder(restride_internal "^cuda/[^/]+$|/(pipeline|pixel_pad|vector_[a-z]+|wide_rows)[.]cpp$")
+restride_compile_by_folder(restride_internal APART "^cuda/[^/]+$|/(pipeline|pixel_pad|vector_[a-z]+|wide_rows)[.]cpp$")
 
 add_library(restride SHARED version.cpp)
 add_library(restride::restride ALIAS restride)

@@ -67,7 +67,10 @@ foreach(format IN LISTS formats)
 endforeach()
 add_subdirectory(preview)
 
-restride_compile_by_folder(restride_files_internal)
+# Each format has a namespace of its own, and the first two share the JSON library's templates.
+restride_compile_by_folder(restride_files_internal TOGETHER
+  "formats/(safetensors|zarr)" "formats/(cifar|idx|keras|npy|npz|onnx|pytorch|raw)" "formats/(matlab|netcdf3|nifti|tiff)"
+  "codecs|io|io/zip|model")
 
 add_library(restride_files SHARED
   calls/batch.cpp calls/convert.cpp calls/inspect.cpp calls/load.cpp calls/save.cpp
