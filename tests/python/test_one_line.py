@@ -77,14 +77,14 @@ def test_random_patterns():
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_random_patterns_in_torch(torch, device):
-    large = 1 << (17 if device == "cpu" else 22)
+    large = 1 << (17 if device == "cpu" else 23)
     check_against_einops(lambda x: torch.from_numpy(x).to(device), torch.Tensor.data_ptr, torch.equal, large)
 
 
 @pytest.mark.gpu
 def test_random_patterns_in_cupy(cupy):
     with cupy.cuda.Stream(non_blocking=True):
-        check_against_einops(cupy.asarray, lambda x: x.data.ptr, cupy.array_equal, 1 << 22, count=30)
+        check_against_einops(cupy.asarray, lambda x: x.data.ptr, cupy.array_equal, 1 << 23, count=30)
 
 
 def test_random_patterns_in_jax(jax):
@@ -183,7 +183,7 @@ def test_contiguous(shape):
 
 @pytest.mark.gpu
 def test_contiguous_in_cupy(cupy):
-    check_contiguous(cupy, (31, 37, 43, 47))
+    check_contiguous(cupy, (61, 53, 43, 47))
 
 
 def test_no_other_library_is_imported(run_python):

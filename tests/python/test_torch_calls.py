@@ -15,7 +15,7 @@ PATTERN = "b c (h p) w -> b (h w) (p c)"
 def x(request, torch):
     """Large enough for the kernels."""
     torch.manual_seed(0)
-    return torch.randn(5, 24, 28, 31 if request.param == "cpu" else 1033, dtype=torch.float64, device=request.param)
+    return torch.randn(5, 24, 28, 31 if request.param == "cpu" else 1801, dtype=torch.float64, device=request.param)
 
 
 def ours(x):

@@ -46,8 +46,8 @@ double time(Device device, const Call& call) {
 
 bool transform_with_cudnn(const TensorView& source, const TensorView& destination, const Context& context) {
   try {
-    static_cast<void>(
-        cudnn::transform(source, {}, {.out = destination, .copy = CopyPolicy::never, .context = context}));
+    static_cast<void>(cudnn::transform(source, {.engine = cudnn::TransformEngine::cudnn},
+                                       {.out = destination, .copy = CopyPolicy::never, .context = context}));
     return true;
   } catch (const Error& error) {
     if (error.code() == ErrorCode::device) {

@@ -14,7 +14,8 @@ Integers: TypeAlias = tuple[int, ...]
 Side: TypeAlias = tuple[tuple[str, ...], ...]
 
 # Below these counts of elements the library's own copy is the faster, because its call costs less.
-LEAST_ON_HOST, LEAST_ON_GPU = 1 << 16, 3 << 20
+# On a Hopper GPU ours costs 15 µs, in which PyTorch moves that many elements if it can read them nearly in order.
+LEAST_ON_HOST, LEAST_ON_GPU = 1 << 16, 6_000_000
 
 
 class Steps(NamedTuple):
