@@ -24,7 +24,8 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 # Files that the first folder compiles as one are checked as one.
 tidy_arguments() {
   local file folder units
-  mapfile -t units < <(sed -n 's|.*"file": "\(.*/Unity/.*\)".*|\1|p' "${build_folders[0]}/compile_commands.json")
+  mapfile -t units < <(sed -n 's|.*"file": "\(.*/Unity/.*\)".*|\1|p' "${build_folders[0]}/compile_commands.json" |
+    grep -v /nanobind-)
   for file in "${units[@]}"; do
     printf '%s\0' "-p=${build_folders[0]}" "$file"
   done

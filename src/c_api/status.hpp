@@ -8,8 +8,8 @@
 
 namespace restride::c_api {
 
-/// Records the exception as this thread's last error, and returns its status. It is exported so that the other libraries
-/// share the message. In a wheel each has a C++ runtime of its own, so this one cannot see what they are handling.
+/// Records the exception as this thread's last error, and returns its status. It is exported so that the other
+/// libraries share the message. In a wheel each has its own C++ runtime, so this one cannot see what they handle.
 RESTRIDE_API restride_status report_exception(const char* function, const std::exception_ptr& exception) noexcept;
 
 /// Thrown for a NULL argument. It is apart from `Error` so that the message can name the C function.

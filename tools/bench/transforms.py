@@ -46,9 +46,9 @@ CASES = [
     Case("64 channels", ("float64", "NHWC"), ("float32", "NCHW"), shape=(64, 64, 96, 96)),
     Case("299x299", ("float32", "NCHW"), ("float16", "WHCN"), shape=(256, 3, 299, 299)),
     Case("BGR to RGB", BYTES, BYTES, flip=True),
-    Case("padded to 4 channels", BYTES, BYTES, {"pad": {"C": 4}}),
-    Case("normalised, padded to 4 channels", BYTES, ("float16", "NHWC"), NORMALISE | {"pad": {"C": 4}}),
-    Case("normalised, padded to 8 channels", BYTES, ("float16", "NHWC"), NORMALISE | {"pad": {"C": 8}}),
+    Case("lengthened to 4 channels", BYTES, BYTES, {"pad": {"C": 4}}),
+    Case("normalised, lengthened to 4 channels", BYTES, ("float16", "NHWC"), NORMALISE | {"pad": {"C": 4}}),
+    Case("normalised, lengthened to 8 channels", BYTES, ("float16", "NHWC"), NORMALISE | {"pad": {"C": 8}}),
     Case("64 channels", ("int8", "NCHW"), ("int8", "NCHW[C32]"), shape=(384, 64, 56, 56)),
 ]
 

@@ -1,4 +1,4 @@
-// The cost model of convolutions. Its figures are from an H200 with cuDNN 9.19; restride/cudnn/convolution.hpp states them.
+// The cost model of convolutions. Its figures are from an H200 with cuDNN 9.19, and the public header states them.
 #include "cudnn/ops/convolution/routes.hpp"
 
 #include <algorithm>
