@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -19,8 +20,17 @@ using List = Rearrangement::List;
 using Addresses = std::pair<std::uintptr_t, std::uintptr_t>;
 using Types = std::pair<std::string_view, std::string_view>;
 
-/// The caller's library owns both arrays, and would run its own operation on this stream. So nothing is held or
-/// ordered. Returns false, and does nothing, if there are too many axes.
+/// PyTorch asks for none, and then the page faults of a new array take several times as long as the copy into it.
+void ask_for_huge_pages(std::uintptr_t start, std::uintptr_t bytes) {
+  constexpr std::uintptr_t page = 2 << 20;
+  const std::uintptr_t first = (start + page - 1) / page * page;
+  if (bytes >= 2 * page) {
+    ::madvise(reinterpret_cast<void*>(first), (start + bytes - first) / page * page, MADV_HUGEPAGE);
+  }
+}
+
+/// The destination is new and dense. The caller's library owns both arrays, and would run its own operation on this
+/// stream. So nothing is held or ordered. Returns false, and does nothing, if there are too many axes.
 bool copy_strided(Addresses addresses, const List& shape, const List& read, const List& written, Types types, int gpu,
                   std::uintptr_t stream, int threads) {
   std::array<std::array<std::int64_t, max_rank>, 3> lists{};
@@ -45,6 +55,9 @@ bool copy_strided(Addresses addresses, const List& shape, const List& read, cons
   const TensorView source = view(addresses.first, types.first, lists[1]);
   const TensorView destination = view(addresses.second, types.second, lists[2]);
   const WithoutGil released;
+  if (gpu < 0) {
+    ask_for_huge_pages(addresses.second, destination.layout().size() * destination.dtype().size());
+  }
   source.copy_to(destination, {.stream = reinterpret_cast<CUstream_st*>(stream), .threads = threads},
                  {.dtype = destination.dtype()});
   return true;
