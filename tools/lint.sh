@@ -62,6 +62,6 @@ if ((${#build_folders[@]} > 0)); then
   # Version 22 is the first to skip those headers, which makes it three times as fast.
   tidy_arguments | xargs -0 -n 2 -P "$(nproc)" \
     clang-tidy-22 --quiet \
-    --extra-arg-before={-fno-caret-diagnostics,-Qunused-arguments,-I"$root/converters",-isystem/usr/include/hdf5/serial} || status=1
+    --extra-arg-before={-fno-caret-diagnostics,-Qunused-arguments,-I"$root"/{converters,include,src},-isystem/usr/include/hdf5/serial} || status=1
 fi
 exit $status
