@@ -35,7 +35,7 @@ function(restride_configure_target target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-fno-semantic-interposition>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;-Xcompiler=-Wall>")
-  # GCC spends a tenth of its time collecting garbage, unless it may use 1 GB first.
+  # To compile faster, GCC may use 1 GB before it collects garbage.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=ggc-min-heapsize=1000000>)
   if(RESTRIDE_WERROR)
     target_compile_options(${target} PRIVATE

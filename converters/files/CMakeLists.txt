@@ -20,7 +20,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # It sees overlapping copies wherever a literal is put in front of a string (GCC's bug 105329).
   target_compile_options(restride_files_internal PUBLIC -Wno-restrict)
 endif()
-# Most of this code handles names and messages, where more inlining costs a fifth more time to compile, and gains nothing.
+# Most of this code handles names and messages, so it inlines less, and compiles faster.
 target_compile_options(restride_files_internal PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=5>)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -49,9 +49,11 @@ bool is_lossless(const Step& step, const Known* entry) {
 
 }  // namespace
 
+unsigned filter_count(hid_t creation) { return static_cast<unsigned>(check(H5Pget_nfilters(creation))); }
+
 std::vector<Filter> filters_of(hid_t creation) {
   std::vector<Filter> filters;
-  const auto count = static_cast<unsigned>(check(H5Pget_nfilters(creation)));
+  const unsigned count = filter_count(creation);
   for (unsigned position = 0; position < count; ++position) {
     const Step step(creation, position);
     const H5Z_filter_t id = step.id;

@@ -28,6 +28,7 @@ struct Step {
   H5Z_filter_t id;
 };
 
+[[nodiscard]] unsigned filter_count(hid_t creation);
 [[nodiscard]] std::vector<Filter> filters_of(hid_t creation);
 
 /// `filter 32004 (LZ4), which ...`, with the way out, for the first filter that cannot be read. Otherwise empty.

@@ -73,7 +73,7 @@ const H5Z_class2_t* find_plugin(H5Z_filter_t id) {
 }  // namespace
 
 void reset_parameters(hid_t creation) {
-  for (unsigned position = 0; position < static_cast<unsigned>(check(H5Pget_nfilters(creation))); ++position) {
+  for (unsigned position = 0; position < filter_count(creation); ++position) {
     const Step step(creation, position);
     const std::size_t count = std::min(step.count, step.values.size());
     if (step.id == bitshuffle_filter && count >= 3 && H5Zfilter_avail(step.id) > 0) {
@@ -88,7 +88,7 @@ void reset_parameters(hid_t creation) {
 
 OwnParameters::OwnParameters(hid_t creation) {
   static std::map<H5Z_filter_t, const H5Z_class2_t*> plugins;  // The library's lock guards it.
-  for (unsigned position = 0; position < static_cast<unsigned>(check(H5Pget_nfilters(creation))); ++position) {
+  for (unsigned position = 0; position < filter_count(creation); ++position) {
     const H5Z_filter_t id = Step(creation, position).id;
     if ((id != blosc_filter && id != bitshuffle_filter && id != blosc2_filter) || H5Zfilter_avail(id) <= 0) {
       continue;

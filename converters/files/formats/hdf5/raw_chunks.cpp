@@ -39,8 +39,6 @@ std::optional<Codec> codec_of(const Step& step, std::int64_t element_size) {
   return codec && codec->missing() == nullptr ? codec : std::nullopt;
 }
 
-unsigned filter_count(hid_t creation) { return static_cast<unsigned>(check(H5Pget_nfilters(creation))); }
-
 /// What an element that was never written reads as, in the dataset's own byte order.
 std::vector<std::byte> fill_of(hid_t creation, hid_t type) {
   std::vector<std::byte> fill(H5Tget_size(type));
@@ -100,7 +98,9 @@ std::shared_ptr<const Chunking> chunking_of(hid_t dataset, hid_t creation, const
     codecs.push_back(codec.value_or(Codec::usual(Kind::gzip)));  // Any other filter compresses in some way.
     codecs.back().kind = codecs.back().kind == Kind::zlib ? Kind::gzip : codecs.back().kind;
     names.push_back(codec ? codecs.back().to_string() : filter.name);
-    repeated.insert(repeated.end(), codec || filter.repeatable ? 1 : 0, names.back());
+    if (codec || filter.repeatable) {
+      repeated.push_back(names.back());
+    }
   }
   Chunking chunking = chunking_with(codecs);
   chunking.repeated_codecs = std::move(repeated);

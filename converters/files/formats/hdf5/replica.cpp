@@ -1,6 +1,5 @@
 // The objects and their links. Their attributes and elements are in replica_contents.cpp.
 #include "files/formats/hdf5/replica.hpp"
-#include "files/formats/hdf5/plugins.hpp"
 
 #include <algorithm>
 
@@ -8,6 +7,7 @@
 #include "files/formats/hdf5/dataset.hpp"
 #include "files/formats/hdf5/element_types.hpp"
 #include "files/formats/hdf5/filters.hpp"
+#include "files/formats/hdf5/plugins.hpp"
 
 namespace restride::files::hdf5 {
 namespace {
