@@ -118,6 +118,8 @@ def test_unsigned_bytes_and_valid_ranges_unpack(restride):
         x[...] = [1, -56, -1, 100]
         x.setncatts({"_Unsigned": "true", "scale_factor": np.float32(-0.5), "valid_min": np.int8(1)})
     same(as_npy(restride, "in.nc", "--unpack"), np.float32([-0.5, -100, np.nan, -50]))
+    assert "valid_max" in restride.messages
+    assert "scale_factor" not in restride.messages
     same(as_npy(restride, "in.nc"), np.int8([1, -56, -1, 100]))
     assert "stay packed" in restride.messages
     assert dataset(convert(restride, "in.nc", "out.nc", "--unpack")).v.attrs == {"valid_max": -0.5}

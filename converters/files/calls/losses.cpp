@@ -39,6 +39,26 @@ void warn_of_geotransform(FilePlan& plan, Reader& source) {
   }
 }
 
+/// Those of `Contents::described` that the output has no place for. A scale that the plan applies is not lost.
+std::vector<std::string> lost_descriptions(const FilePlan& plan, const WriteRequest& request) {
+  std::vector<std::string> lost = request.source->contents().described;
+  const auto held = request.format->holds_attribute;
+  const auto unpacks = [](const ArrayPlan& array) { return array.recast && array.recast->packing; };
+  if (lost.empty() || (held == nullptr && std::ranges::none_of(plan.arrays, unpacks))) {
+    return lost;
+  }
+  std::erase_if(lost, [&](const std::string& loss) { return held != nullptr || loss.starts_with("attributes"); });
+  std::unordered_map<std::size_t, const ArrayPlan*> plans;
+  for (const ArrayPlan& array : plan.arrays) {
+    plans[array.ancestor] = &array;
+  }
+  const auto of_array = [&](std::size_t array) {
+    return plans.contains(array) ? attributes_of(request, *plans[array]) : Attributes();
+  };
+  std::ranges::copy(describe_attributes(*request.source, held, of_array), std::back_inserter(lost));
+  return lost;
+}
+
 }  // namespace
 
 std::vector<std::string> kept_groups(FilePlan& plan, Reader& source) {
@@ -86,17 +106,7 @@ void find_losses(FilePlan& plan, const WriteRequest& request) {
   if (request.is_same_family) {
     return;
   }
-  if (format.holds_attribute == nullptr) {
-    lose(contents.described);
-  } else if (!contents.described.empty()) {
-    std::unordered_map<std::size_t, const ArrayPlan*> plans;
-    for (const ArrayPlan& array : plan.arrays) {
-      plans[array.ancestor] = &array;
-    }
-    lose(describe_attributes(source, format.holds_attribute, [&](std::size_t array) {
-      return plans.contains(array) ? attributes_of(request, *plans[array]) : Attributes();
-    }));
-  }
+  lose(lost_descriptions(plan, request));
   if (request.source_format != &format || format.copies_whole) {
     lose(contents.native_extras);
   }
