@@ -15,20 +15,24 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+bool is_large(std::size_t bytes) { return bytes >= 2 * huge_page; }
+
 std::shared_ptr<void> allocate_host(std::size_t bytes) {
-  // Faulting in small pages costs more than the copy that fills them, so large blocks ask for huge ones.
-  const bool large = bytes >= 2 * huge_page;
   void* data = nullptr;
-  if (posix_memalign(&data, large ? huge_page : 64, bytes) != 0) {
+  if (posix_memalign(&data, is_large(bytes) ? huge_page : 64, bytes) != 0) {
     fail(ErrorCode::out_of_memory, "cannot allocate ", bytes, " bytes of host memory");
   }
-  if (large) {
-    madvise(data, bytes, MADV_HUGEPAGE);
-  }
+  ask_for_huge_pages(data, bytes);
   return {data, std::free};
 }
 
 }  // namespace
+
+void ask_for_huge_pages(void* data, std::size_t bytes) {
+  if (is_large(bytes) && std::align(huge_page, huge_page, data, bytes) != nullptr) {
+    madvise(data, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+}
 
 std::shared_ptr<void> allocate_recycled(std::size_t bytes) {
   struct Block {

@@ -4,7 +4,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 #include "bindings.hpp"
 #include "layout/message.hpp"
 #include "layout/rearrangement.hpp"
+#include "memory.hpp"
 
 namespace restride::python {
 namespace {
@@ -19,15 +19,6 @@ namespace {
 using List = Rearrangement::List;
 using Addresses = std::pair<std::uintptr_t, std::uintptr_t>;
 using Types = std::pair<std::string_view, std::string_view>;
-
-/// PyTorch asks for none, and then the page faults of a new array take several times as long as the copy into it.
-void ask_for_huge_pages(std::uintptr_t start, std::uintptr_t bytes) {
-  constexpr std::uintptr_t page = 2 << 20;
-  const std::uintptr_t first = (start + page - 1) / page * page;
-  if (bytes >= 2 * page) {
-    ::madvise(reinterpret_cast<void*>(first), (start + bytes - first) / page * page, MADV_HUGEPAGE);
-  }
-}
 
 /// The destination is new and dense. The caller's library owns both arrays, and would run its own operation on this
 /// stream. So nothing is held or ordered. Returns false, and does nothing, if there are too many axes.
@@ -55,8 +46,8 @@ bool copy_strided(Addresses addresses, const List& shape, const List& read, cons
   const TensorView source = view(addresses.first, types.first, lists[1]);
   const TensorView destination = view(addresses.second, types.second, lists[2]);
   const WithoutGil released;
-  if (gpu < 0) {
-    ask_for_huge_pages(addresses.second, destination.layout().size() * destination.dtype().size());
+  if (gpu < 0) {  // PyTorch asks for none itself.
+    ask_for_huge_pages(destination.mutable_data(), destination.layout().size() * destination.dtype().size());
   }
   source.copy_to(destination, {.stream = reinterpret_cast<CUstream_st*>(stream), .threads = threads},
                  {.dtype = destination.dtype()});

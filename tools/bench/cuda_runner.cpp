@@ -1,7 +1,6 @@
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
 
 #include "restride/error.hpp"
@@ -35,11 +34,6 @@ std::shared_ptr<CUevent_st> make_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreate(&event), "creating an event");
   return {event, cudaEventDestroy};
-}
-
-double median(std::array<double, gpu_rounds> values) {
-  std::ranges::sort(values);
-  return values[gpu_rounds / 2];
 }
 
 class CudaRunner final : public Runner {

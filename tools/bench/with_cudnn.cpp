@@ -38,8 +38,7 @@ double time(Device device, const Call& call) {
     synchronize(device);
     round = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / gpu_calls;
   }
-  std::ranges::sort(seconds);
-  return seconds[gpu_rounds / 2];
+  return median(seconds);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,6 +14,11 @@ namespace restride::bench {
 /// A time on the GPU is the median of so many rounds of so many calls.
 constexpr int gpu_rounds = 5;
 constexpr int gpu_calls = 20;
+
+inline double median(std::array<double, gpu_rounds> seconds) {
+  std::ranges::sort(seconds);
+  return seconds[gpu_rounds / 2];
+}
 
 /// Queues the conversion on cuDNN's tensor transform, and returns true, unless cuDNN is missing or declines the case.
 bool transform_with_cudnn(const TensorView& source, const TensorView& destination, const Context& context);

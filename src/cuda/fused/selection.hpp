@@ -79,10 +79,10 @@ void launch_values(Piece piece, const ValueMap& values, const Launch& launch, st
   const int channels = values.in_float32() ? SingleMap::max_channels : DoubleMap::max_channels;
   for (Part& part : cut_for_launches(piece.part, launch_elements, channels)) {
     piece.part = std::move(part);
-    const auto [first, count] = ChannelRange(piece.part);
     if (launch_pixels(piece, values, launch)) {
       continue;
     }
+    const auto [first, count] = ChannelRange(piece.part);
     if (piece.part.zeros || values.keeps_bits()) {
       launch_moves(piece, launch, launch_elements);
     } else if (values.coefficients().empty()) {
