@@ -94,9 +94,9 @@ std::string to_text(const Json& value, int indent) {
   return text.append(rest);
 }
 
-const Json& member(const Json& object, const std::string& key) {
+const Json& member(const Json& object, std::string_view key) {
   static const Json nothing;
-  const auto found = object.find(key);
+  const auto found = object.find(std::string(key));
   return found == object.end() ? nothing : *found;
 }
 

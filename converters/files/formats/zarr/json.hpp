@@ -19,7 +19,7 @@ inline constexpr std::int64_t max_metadata_bytes = std::int64_t{64} << 20;
 [[nodiscard]] std::string to_text(const Json& value, int indent = 2);
 
 /// Null if `object` is none, or lacks the key.
-[[nodiscard]] const Json& member(const Json& object, const std::string& key);
+[[nodiscard]] const Json& member(const Json& object, std::string_view key);
 /// The member if it is a string.
 [[nodiscard]] std::string text_member(const Json& object, const std::string& key, const char* otherwise = "");
 

@@ -11,7 +11,7 @@ namespace {
 constexpr std::array ome_keys{"multiscales", "omero",  "image-label", "plate",
                               "well",        "labels", "series",      "bioformats2raw.layout"};
 
-const Json& list_member(const Json& object, const std::string& key) {
+const Json& list_member(const Json& object, std::string_view key) {
   static const Json empty = Json::array();
   return member(object, key).is_array() ? member(object, key) : empty;
 }
