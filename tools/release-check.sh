@@ -114,7 +114,7 @@ slow_tests() {
   configure "${python_options[@]}" -DRESTRIDE_CUDA=OFF
   build
   RESTRIDE_SLOW_TESTS=1 RESTRIDE_TORCH_PYTHON=$conda_prefix/bin/python RESTRIDE_PROGRAM=$build_dir/bin/restride \
-    run_python -m pytest -q "$root/tests/porting" "$root"/tests/cli/test_{porting,rechunk}.py
+    run_python -m pytest -qs "$root/tests/porting" "$root"/tests/cli/test_{porting,rechunk}.py
 }
 
 fuzz() { "$root/tools/fuzz.sh"; }
