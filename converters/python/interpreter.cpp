@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "cuda/backend.hpp"
+
 namespace restride::python {
 namespace {
 
@@ -62,6 +64,7 @@ void work_off_backlog() {
     lock.lock();
     const std::vector<Doomed> batch = std::exchange(backlog->objects, {});
     lock.unlock();
+    cuda::exempt_thread_from_captures();  // Another library's deleter may call CUDA, at a time that no user chose.
     for (const Doomed& doomed : batch) {
       destroy_now(doomed);
     }

@@ -65,6 +65,8 @@ class RESTRIDE_API DeviceScope {
 RESTRIDE_API void keep_alive_lazily(std::shared_ptr<void> owner, Device device, Stream stream);
 /// The index of the GPU whose context is current on this thread, or 0. Starts nothing.
 RESTRIDE_API int current_index() noexcept;
+/// From now on, this thread may free memory or query events while another captures a graph. Starts nothing.
+RESTRIDE_API void exempt_thread_from_captures() noexcept;
 /// A stream of ours that is never destroyed or captured, and runs no kernel. It can stand for the work that it has been
 /// made to wait for, when the stream of that work may be gone.
 RESTRIDE_API Stream anchor(Device device);

@@ -32,6 +32,7 @@ void cuda::order_streams(Device device, Stream, Stream) { refuse(device); }
 cuda::DeviceScope::DeviceScope(Device device) { refuse(device); }
 cuda::DeviceScope::~DeviceScope() = default;
 int cuda::current_index() noexcept { return 0; }
+void cuda::exempt_thread_from_captures() noexcept {}
 Stream cuda::anchor(Device device) { refuse(device); }
 bool cuda::is_capturing(Device device, Stream) { refuse(device); }
 void cuda::clear(void*, std::size_t, Device device, Stream) { refuse(device); }

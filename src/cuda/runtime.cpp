@@ -26,7 +26,7 @@ ErrorCode code_of(cudaError_t status) {
   }
 }
 
-/// One of the driver's calls on the thread's context, or null if nobody has loaded the driver.
+/// One of the driver's calls on this thread or its context, or null if nobody has loaded the driver.
 template <class Argument>
 auto driver_call(const char* name) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
@@ -96,6 +96,13 @@ int current_index() noexcept {
   const auto get_device = driver_call<int*>("cuCtxGetDevice");
   int index = 0;
   return get_device != nullptr && get_device(&index) == 0 ? index : 0;
+}
+
+void exempt_thread_from_captures() noexcept {
+  if (const auto exchange_mode = driver_call<int*>("cuThreadExchangeStreamCaptureMode")) {
+    int mode = cudaStreamCaptureModeRelaxed;
+    exchange_mode(&mode);
+  }
 }
 
 Capture capture_of(Stream stream) noexcept {

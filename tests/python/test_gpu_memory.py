@@ -83,6 +83,29 @@ def test_dropping_tensors_leaves_a_capture_alone(torch, cupy, elsewhere):
     assert y.tolist() == [2] * 8
 
 
+def test_a_deleter_that_runs_late_leaves_a_capture_alone(torch, cupy, run_python):
+    code = """
+import threading, cupy, torch, restride
+freed = threading.Event()
+class Owner:
+    address = cupy.cuda.runtime.malloc(24)
+    __cuda_array_interface__ = {"shape": (2, 3), "typestr": "<f4", "data": (address, False), "version": 3}
+    def __del__(self):
+        cupy.cuda.runtime.free(self.address)
+        freed.set()
+held = restride.wrap(Owner(), "HW")
+held.to("WH")
+x, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    y = x + 1
+    del held
+    assert freed.wait(20)
+graph.replay()
+print(y.tolist() == [2] * 8)
+"""
+    assert run_python(code) == "True\n"
+
+
 def test_a_capture_may_allocate_its_results(torch):
     x, graph = torch.zeros(64, 32, 50, 70, device="cuda"), torch.cuda.CUDAGraph()
 

@@ -125,6 +125,8 @@ cuda::DeviceScope::DeviceScope(Device device) { check_device(device); }
 cuda::DeviceScope::~DeviceScope() = default;
 int cuda::current_index() noexcept { return 0; }
 
+void cuda::exempt_thread_from_captures() noexcept {}
+
 // No work is ever pending, so there is nothing to wait for, order or hold.
 bool cuda::order_release(const std::shared_ptr<void>&, Device, Stream) { return true; }
 Stream cuda::anchor(Device) { return {}; }
