@@ -104,8 +104,11 @@ fresh_tree() {
     chroot tree sh -ec "cd restride && tools/quickstart.sh && tools/test.sh"'
 }
 
-slow_tests() {
-  local list
+# JAX needs a newer Python than Debian 12's.
+slow_tests() (
+  use_conda_packages python-3.12 --with-deps python=3.12 pip || die "the ports need Python 3.12 from conda-forge"
+  PATH=$conda_prefix/bin:$PATH
+  venv=$PWD/venv
   for list in requirements porting/mlx-requirements porting/requirements; do
     use_python_packages "tests/$list.txt"
   done
@@ -115,7 +118,7 @@ slow_tests() {
   build
   RESTRIDE_SLOW_TESTS=1 RESTRIDE_TORCH_PYTHON=$conda_prefix/bin/python RESTRIDE_PROGRAM=$build_dir/bin/restride \
     run_python -m pytest -qs "$root/tests/porting" "$root"/tests/cli/test_{porting,rechunk}.py
-}
+)
 
 fuzz() { "$root/tools/fuzz.sh"; }
 
