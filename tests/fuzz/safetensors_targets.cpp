@@ -66,7 +66,11 @@ void check_written_header(Checkpoint& checkpoint, const files::InputFile& source
                                                a.element.name == b.element.name;
                                       }),
           "a written header is read back as it was");
-  require(again.shards().at(0).metadata == checkpoint.shards().at(0).metadata, "metadata is kept");
+  auto metadata = checkpoint.shards().at(0).metadata;
+  if (std::ranges::any_of(arrays, [](const ArrayInfo& array) { return !array.layout.empty(); })) {
+    metadata.try_emplace("format", "pt");
+  }
+  require(again.shards().at(0).metadata == metadata, "metadata is kept, and layout records come with a format");
 }
 
 void check_safetensors(std::string_view bytes) {
