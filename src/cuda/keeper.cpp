@@ -118,7 +118,7 @@ class Keeper {
   [[noreturn]] void run() {
     // For the deleters too: freeing memory would otherwise invalidate a capture that another thread has begun.
     std::unique_lock starting(polling_);
-    const CaptureExemption exemption;
+    exempt_thread_from_captures();
     starting.unlock();
 
     while (true) {
