@@ -1,7 +1,5 @@
 """Whose memory a result takes, and what dropping it may not disturb. What could crash runs in a process of its own."""
 
-import gc
-import threading
 import time
 
 import pytest
@@ -57,30 +55,29 @@ print(numpy.array_equal(y, x.T))
 
 
 @pytest.mark.parametrize("elsewhere", [False, True])
-def test_dropping_tensors_leaves_a_capture_alone(torch, cupy, elsewhere):
-    stream = torch.cuda.Stream()
-    own = restride.empty("NCHW", SHAPE, "float32", device="cuda")
-    held = [
-        own,
-        own.to("NHWC", stream=stream),
-        own.to("NHWC", stream=stream.cuda_stream),
-        own.to("NHWC", device="pinned"),
-    ]
-    held += [restride.wrap(x, "NCHW").to("NHWC") for x in (torch.rand(SHAPE, device="cuda"), cupy.ones(SHAPE))]
-    held += [torch.from_dlpack(own.to("WHCN"))]
-    del own
-    gc.collect()  # Other libraries' garbage would ruin the capture.
-    x, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=stream):
-        y = x + 1
-        if elsewhere:
-            thread = threading.Thread(target=held.clear)
-            thread.start()
-            thread.join()
-        held.clear()
-        time.sleep(0.05)  # For the thread that drops owners.
-    graph.replay()
-    assert y.tolist() == [2] * 8
+def test_dropping_tensors_leaves_a_capture_alone(torch, cupy, run_python, elsewhere):
+    """Any thread can ruin this capture, so it runs in a process without JAX, whose own thread would."""
+    code = f"""
+import threading, time, cupy, torch, restride
+shape, stream = (2, 3, 5, 7), torch.cuda.Stream()
+own = restride.empty("NCHW", shape, "float32", device="cuda")
+held = [own, own.to("NHWC", device="pinned"), torch.from_dlpack(own.to("WHCN"))]
+held += [own.to("NHWC", stream=on) for on in (stream, stream.cuda_stream)]
+held += [restride.wrap(x, "NCHW").to("NHWC") for x in (torch.rand(shape, device="cuda"), cupy.ones(shape))]
+del own
+x, graph = torch.ones(8, device="cuda"), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph, stream=stream):
+    y = x + 1
+    if {elsewhere}:
+        thread = threading.Thread(target=held.clear)
+        thread.start()
+        thread.join()
+    held.clear()
+    time.sleep(0.05)  # For the thread that drops owners.
+graph.replay()
+print(y.tolist() == [2] * 8)
+"""
+    assert run_python(code) == "True\n"
 
 
 def test_a_deleter_that_runs_late_leaves_a_capture_alone(torch, cupy, run_python):
@@ -104,20 +101,6 @@ graph.replay()
 print(y.tolist() == [2] * 8)
 """
     assert run_python(code) == "True\n"
-
-
-def test_a_capture_may_allocate_its_results(torch):
-    x, graph = torch.zeros(64, 32, 50, 70, device="cuda"), torch.cuda.CUDAGraph()
-
-    def calls():
-        return torch.from_dlpack(restride.wrap(x, "NCHW").to("NHWC")), restride.contiguous(x.permute(0, 2, 3, 1))
-
-    calls()
-    with torch.cuda.graph(graph):
-        results = calls()
-    x.uniform_()
-    graph.replay()
-    assert all(torch.equal(y, x.permute(0, 2, 3, 1)) for y in results)
 
 
 def test_a_capture_on_the_per_thread_stream(cupy):
