@@ -178,7 +178,7 @@ FusedPlan::FusedPlan(const Layout& source, DType from, const Layout& destination
   if (destination.block() &&
       (values_.fill() != 0 || std::ranges::any_of(transform.pad, [](const Pad& pad) { return pad.before != 0; }))) {
     fail(ErrorCode::unsupported, "copy: a blocked destination is padded only with zeros after its axes, but ",
-         destination, " is to have a fill or padding before one; pad first, and block in a second call");
+         destination, " is to have a fill or a margin before one; pad first, and block in a second call");
   }
   if (destination.size() == 0) {
     return;
@@ -240,8 +240,8 @@ std::vector<std::int64_t> padded_extents(const Layout& source, std::span<const P
     }
     if (extent < least) {
       fail(ErrorCode::invalid_argument, name, ": ", axis, " already has extent ", least,
-           before > 0 ? " with the padding before it" : "", " in ", source,
-           "; give the extent after padding, or use slice to shorten an axis");
+           before > 0 ? " with the margin before it" : "", " in ", source,
+           "; give the whole new extent, or use slice to shorten an axis");
     }
     extents[position] = extent;
   }

@@ -104,7 +104,7 @@ std::vector<Pad> parse_pads(const std::string& text) {
     std::int64_t extent = 0;
     if (item.size() < 3 || item[1] != '=' || !parse_whole(item.substr(2), extent)) {
       throw Error(ErrorCode::invalid_argument,
-                  fmt::format("--pad {}: give an axis and its extent after padding, as in C=8", text));
+                  fmt::format("--pad {}: give an axis and its new extent, as in C=8", text));
     }
     pads.push_back({item[0], extent});
   }

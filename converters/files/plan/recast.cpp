@@ -20,7 +20,7 @@ std::string stored_letters(const Axes& axes, Block block, bool column_major) {
   return column_major ? std::string(letters.rbegin(), letters.rend()) : letters;
 }
 
-/// Checks `transform` on `elements`, which are those of `array`, and returns the extents after padding.
+/// Checks `transform` on `elements`, which are those of `array`, and returns the new extents.
 Extents checked_extents(const ArrayInfo& array, const Layout& elements, const Transform& transform) {
   const std::optional<DType> type = number_type(array.element);
   if (!array.immovable.empty() || array.subarray) {

@@ -196,7 +196,7 @@ void make_column_major(Relayout& relayout) {
     Recast recast = *plan.recast;
     if (recast.moved_shape != plan.output.shape) {
       throw Error(ErrorCode::unsupported,
-                  "its padding cannot be cut off on the way to a column-major format; convert it to .npy first");
+                  "its spare lanes cannot be cut off on the way to a column-major format; convert it to .npy first");
     }
     std::ranges::reverse(recast.moved_shape);
     plan.recast = std::make_shared<const Recast>(std::move(recast));

@@ -372,7 +372,7 @@ class Planner {
     if (!output_->holds_layout) {
       if (const auto blocks = output.layout.find('[') == std::string::npos ? std::nullopt : recorded_layout(output);
           blocks && blocks->size() != blocks->stored_size()) {
-        plan_.warnings.push_back("the output cannot record how much of the last block is padding; read it with " +
+        plan_.warnings.push_back("the output cannot record how many lanes of the last block are spare; read it with " +
                                  option("source", output.layout));
       }
       output.layout.clear();
