@@ -32,6 +32,13 @@ def test_arrays_whose_rank_fits_are_converted_and_listed(restride):
     assert "converted 2 of 3 arrays" in messages and "not converted: 'labels'" in messages
 
 
+def test_a_change_of_file_format_alone_is_reported_as_a_copy(restride):
+    messages = restride.ok("convert", "a.safetensors", "b.npz").stderr
+    assert messages == "a.safetensors -> b.npz: copied 'labels', 'train', 'test' unchanged\n"
+    with np.load(restride.folder / "b.npz") as result:
+        assert all(result[name].tobytes() == array.tobytes() for name, array in ARRAYS.items())
+
+
 def test_select_picks_and_keeps_the_rest(restride):
     messages = restride.ok(*FILES, *TO_NCHW, "--select", "tr*", "--select", "labels").stderr
     assert_converted(restride, ["train"])

@@ -116,6 +116,9 @@ std::string summary(const files::Job& job, const files::Report& report, const fi
       carried.push_back(name);
     }
   }
+  if (!carried.empty() && lines.empty()) {
+    return fmt::format("{} -> {}: copied {} unchanged\n", input, output, files::names_text(carried));
+  }
   if (!carried.empty()) {
     lines += "  not converted: " + files::names_text(carried) + "\n";
   }
