@@ -81,6 +81,13 @@ char letter(std::string_view axis) {
 }
 
 DType parse_dtype(nb::handle dtype) {
+  // Python's own types mean what they do in NumPy and PyTorch.
+  for (const auto& [type, name] :
+       {std::pair{&PyFloat_Type, "float64"}, {&PyLong_Type, "int64"}, {&PyComplex_Type, "complex128"}}) {
+    if (dtype.ptr() == reinterpret_cast<PyObject*>(type)) {
+      return DType(name);
+    }
+  }
   const nb::str text(dtype.is_type() ? nb::getattr(dtype, "__name__") : nb::borrow(dtype));
   const std::string_view name = text.c_str();
   return DType(name.substr(name.rfind('.') + 1));

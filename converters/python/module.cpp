@@ -179,13 +179,23 @@ void add_shortcut(nb::class_<Array>& tensor, const char* name, Plain plain) {
   tensor.attr(name) = nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(tensor.ptr()), &method));
 }
 
+/// The first argument of `to`, where PyTorch's users are apt to name a device.
+Format result_format(const Array& a, Text format) {
+  const Axes& axes = a.view.layout().axes();
+  if ((format == "cpu" || format.starts_with("cuda")) && !axes.contains('U')) {
+    fail(ErrorCode::invalid_argument, "to: \"", format, "\" is a device, not a format; write to(\"", axes,
+         "\", device=\"", format, "\")");
+  }
+  return Format::parse(format, axes);
+}
+
 void bind_verbs(nb::class_<Array>& tensor) {
   def_with_transform(
       tensor, "to",
       [](const Array& a, Text format, std::optional<bool> copy, nb::handle device, nb::handle stream, int threads,
          nb::handle dtype, nb::handle scale, nb::handle mean, nb::handle std, bool inverse, nb::handle pad,
          double fill) {
-        return to(a.located(), Format::parse(format, a.view.layout().axes()),
+        return to(a.located(), result_format(a, format),
                   options_for(copy, device, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill)),
                   stream);
       },
@@ -198,9 +208,8 @@ void bind_verbs(nb::class_<Array>& tensor) {
         copy_to(a, destination, stream, threads, parse_transform(dtype, scale, mean, std, inverse, pad, fill));
       },
       doc::copy_to, "destination"_a, nb::kw_only(), "stream"_a = nb::none(), "threads"_a = 0);
-  add_shortcut(tensor, "to", [](const Array& a, Text format) {
-    return to(a.located(), Format::parse(format, a.view.layout().axes()), {}, nb::none());
-  });
+  add_shortcut(tensor, "to",
+               [](const Array& a, Text format) { return to(a.located(), result_format(a, format), {}, nb::none()); });
   add_shortcut(tensor, "copy_to",
                [](const Array& a, const Array& destination) { copy_to(a, destination, nb::none(), 0); });
   tensor.def(

@@ -203,6 +203,8 @@ def test_dlpack_copies_on_request():
         (lambda t: t.add_axis("C", 9), IndexError, "9"),
         (lambda t: t.copy_to(t.flip("W")), ValueError, "overlap"),
         (lambda t: t.to("HW", device="tpu"), ValueError, "tpu"),
+        (lambda t: t.to("cuda:1"), ValueError, r'write to\("HW", device="cuda:1"\)'),
+        (lambda t: t.to("cpu", copy=True), ValueError, "a device, not a format"),
         (lambda t: t.__dlpack__(dl_device=(2, 0), copy=False), BufferError, "copy=False"),
         (lambda t: t.__dlpack__(dl_device=(8, 0)), BufferError, "device type 8"),
         (lambda t: restride.empty("X", [2], "uint8", stream="fast"), TypeError, "CUDA stream"),
@@ -213,6 +215,16 @@ def test_dlpack_copies_on_request():
 def test_bad_input_raises_the_usual_exception(call, error, words):
     with pytest.raises(error, match=words):
         call(restride.wrap(random_array((2, 3)), "HW"))
+
+
+def test_axes_may_spell_a_device():
+    source = random_array((2, 3, 4))
+    np.testing.assert_array_equal(restride.wrap(source, "UPC").to("cpu"), source.T)
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float, complex])
+def test_pythons_own_types_mean_what_they_do_in_numpy(dtype):
+    assert np.asarray(restride.empty("HW", (2, 3), dtype)).dtype == np.dtype(dtype)
 
 
 def test_numpy_example(run_example):
