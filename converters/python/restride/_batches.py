@@ -43,7 +43,8 @@ def stack(
       batch, or one for all.
     - `fill`: the source's value where a window passes the edge. It is cast and normalised as the other values are.
     - `index`: which samples make the batch, in order.
-    - `dtype`, `scale`, `mean`, `std`, `inverse`, `device`, `stream`, `threads`: as in `Tensor.to`.
+    - `dtype`, `scale`, `mean`, `std`, `inverse`, `stream`, `threads`: as in `Tensor.to`.
+    - `device`: as in `Tensor.to`, except that a bare `"cuda"` is the current GPU.
     - `out`: a `Tensor`, or an array with the format's axes, which is written.
 
     Mixed types or channels, a list of the wrong length and an index out of range raise an error that names the sample,
