@@ -15,7 +15,6 @@ NOT_RUN = {
     "command-line.bench.sh": "A synopsis. Its flags are compared with the program's help",
     "julia.top.sh": "It builds, and changes the user's environment. The test julia_example runs flux.jl",
     "performance.beside-other-libraries.sh": "Long benchmarks. tests/python/test_peer_benchmark.py runs small ones",
-    "python.top.sh": "It installs. `.ci/run pip_install` runs it",
     "when-it-helps.choosing-a-layout.sh": "Long benchmarks. tools/gpu-check.sh runs VGG16, and tests/cli a smaller one",
 }
 
